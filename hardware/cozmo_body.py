@@ -1,0 +1,29 @@
+"""Cozmo's measures, and the conversions that the simulator and the real links share."""
+
+import numpy as np
+from PIL import Image
+
+from hardware.robot import Pixels
+
+FRAME_SIZE = 64
+STEP_S = 1 / 15
+HEAD_ANGLE_DEG = -23.0
+FORWARD_MM_S = 150.0
+TURN_MM_S = 100.0
+TREAD_LIMIT_MM_S = 200.0
+TREAD_ACCELERATION_MM_S2 = 600.0
+
+
+def limit_tread(speed_mm_s: float) -> float:
+    return min(max(speed_mm_s, -TREAD_LIMIT_MM_S), TREAD_LIMIT_MM_S)
+
+
+def tread_speeds(speed: float, steering: float) -> tuple[float, float]:
+    """Left and right tread speeds in mm/s (thesis, algorithm 4.1). Positive steering is right."""
+    forward, turn = FORWARD_MM_S * speed, TURN_MM_S * steering
+    return limit_tread(forward + turn), limit_tread(forward - turn)
+
+
+def prepare_frame(picture: Image.Image, size: int = FRAME_SIZE) -> Pixels:
+    """The whole picture, uncropped, as a grey square."""
+    return np.asarray(picture.convert("L").resize((size, size), Image.Resampling.BOX))

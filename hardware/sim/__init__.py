@@ -1,0 +1,1 @@
+"""The simulator: a taped track, a perspective camera and two treads."""

@@ -1,0 +1,46 @@
+"""The drive train: commands arrive late, treads take time to speed up, and they slip."""
+
+import cmath
+from collections import deque
+
+import numpy as np
+
+from hardware.cozmo_body import STEP_S, TREAD_ACCELERATION_MM_S2, limit_tread
+from hardware.sim.track import Pose
+
+EFFECTIVE_SPACING_MM = 56.0  # wider than the treads' 45 mm, because they skid in turns
+SPEED_NOISE = 0.03
+
+
+class Treads:
+    """Starts at rest."""
+
+    def __init__(self, delay_steps: int) -> None:
+        self._pending = deque([(0.0, 0.0)] * delay_steps)
+        self.speeds_mm_s = (0.0, 0.0)
+
+    def step(self, left_mm_s: float, right_mm_s: float) -> tuple[float, float]:
+        """Take a command; return how far each tread turns during this step, in mm."""
+        self._pending.append((limit_tread(left_mm_s), limit_tread(right_mm_s)))
+        left, right = map(_ramp, self.speeds_mm_s, self._pending.popleft())
+        self.speeds_mm_s = left[0], right[0]
+        return left[1], right[1]
+
+
+def _ramp(speed_mm_s: float, target_mm_s: float) -> tuple[float, float]:
+    """The speed after one step, and the distance covered."""
+    most = TREAD_ACCELERATION_MM_S2 * STEP_S
+    change = min(max(target_mm_s - speed_mm_s, -most), most)
+    ramp_s = abs(change) / TREAD_ACCELERATION_MM_S2
+    return speed_mm_s + change, (speed_mm_s + change) * STEP_S - change * ramp_s / 2
+
+
+def slip(travel_mm: tuple[float, float], rng: np.random.Generator) -> tuple[float, float]:
+    left, right = rng.normal(1, SPEED_NOISE, 2).tolist()
+    return travel_mm[0] * left, travel_mm[1] * right
+
+
+def advance(pose: Pose, left_mm: float, right_mm: float) -> Pose:
+    turn_rad = (right_mm - left_mm) / EFFECTIVE_SPACING_MM
+    move = cmath.rect((left_mm + right_mm) / 2, pose.heading_rad + turn_rad / 2)
+    return Pose(pose.position + move, pose.heading_rad + turn_rad)
