@@ -101,7 +101,9 @@ def _check_clearance(line: Points, width_mm: float) -> None:
     clashes = np.argwhere(distant & (np.abs(points[:, None] - points) < width_mm - SPACING_MM))
     if len(clashes):
         spot = points[clashes[0, 0]]
-        raise ValueError(f"the lane crosses or touches itself near ({spot.real:.0f}, {spot.imag:.0f})")
+        raise ValueError(
+            f"the lane crosses or touches itself near ({spot.real:.0f}, {spot.imag:.0f})"
+        )
 
 
 class Track:

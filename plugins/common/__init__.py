@@ -1,0 +1,1 @@
+"""Parts that algorithms are built from. Outside plugins are welcome to them."""

@@ -1,0 +1,118 @@
+"""From observations to features."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from plugins.common.augment import centre_crop, random_crop
+from plugins.common.settings import NetworkSettings
+from runtime.api import Observation, Spaces
+
+THUMBNAIL_SIDE = 16
+
+
+def centred(images: Tensor) -> Tensor:
+    return images.float().sub_(128).mul_(1 / 64)
+
+
+class ImageEncoder(nn.Module):
+    """Shifts its input at random in training mode."""
+
+    def __init__(self, shape: tuple[int, int, int], settings: NetworkSettings) -> None:
+        super().__init__()
+        self._window = settings.shift, settings.subsample
+        _, channels, height, width = centre_crop(torch.empty(1, *shape), *self._window).shape
+        self.layers = nn.Sequential()
+        for outputs, kernel, stride in settings.convolutions:
+            kernel = min(kernel, height, width)
+            self.layers.append(nn.Conv2d(channels, outputs, kernel, stride))
+            if settings.batch_norm:
+                self.layers.append(nn.BatchNorm2d(outputs))
+            self.layers.append(nn.ReLU(inplace=True))
+            channels = outputs
+            height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
+        self.layers.append(nn.Flatten())
+        self.size = settings.image_features or channels * height * width
+        if settings.image_features:
+            projection = nn.Linear(channels * height * width, self.size)
+            self.layers.extend([projection, nn.LayerNorm(self.size), nn.Tanh()])
+
+    def forward(self, images: Tensor) -> Tensor:
+        crop = random_crop if self.training else centre_crop
+        features: Tensor = self.layers(centred(crop(images, *self._window)))
+        return features
+
+
+class Encoder(nn.Module):
+    """The image's features beside the vector, (B, size)."""
+
+    def __init__(self, spaces: Spaces, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.image = ImageEncoder(spaces.image, settings) if spaces.image else None
+        self.size = spaces.vector + (self.image.size if self.image else 0)
+
+    def forward(self, observation: Observation) -> Tensor:
+        if self.image is None:
+            return observation["vector"]
+        features = self.image.forward(observation["image"])
+        if "vector" in observation:
+            return torch.cat([features, observation["vector"]], dim=1)
+        return features
+
+
+class Decoder(nn.Module):
+    """Redrawing the image teaches an encoder far more, per frame, than a few crashes can."""
+
+    def __init__(self, features: int, shape: tuple[int, int, int], weight: float) -> None:
+        super().__init__()
+        self._stride, self._weight = max(1, max(shape[1:]) // THUMBNAIL_SIDE), weight
+        self.linear = nn.Linear(features, self._thumbnails(torch.empty(1, *shape)).shape[1])
+
+    def loss(self, features: Tensor, images: Tensor) -> Tensor:
+        return self._weight * F.mse_loss(self.linear.forward(features), self._thumbnails(images))
+
+    def _thumbnails(self, images: Tensor) -> Tensor:
+        return centred(centre_crop(images, (self._stride - 1) // 2, self._stride)).flatten(1)
+
+
+class Encoders(nn.Module):
+    """The encoders of an actor, a critic and their targets: one for all, or one each."""
+
+    def __init__(
+        self, spaces: Spaces, settings: NetworkSettings, separate_actor: bool = True
+    ) -> None:
+        super().__init__()
+        self.shared = settings.shared_encoder
+        self.critic = Encoder(spaces, settings)
+        self.target = self.critic if self.shared else copy.deepcopy(self.critic)
+        self.actor = (
+            Encoder(spaces, settings) if separate_actor and not self.shared else self.critic
+        )
+        self.size = self.critic.size
+        self.decoder = None
+        if spaces.image and settings.reconstruction:
+            self.decoder = Decoder(self.size, spaces.image, settings.reconstruction)
+
+    def critic_parameters(self) -> list[nn.Parameter]:
+        """What the critic's loss trains; first those that `target_parameters` follow."""
+        return [*self.critic.parameters(), *(self.decoder.parameters() if self.decoder else ())]
+
+    def target_parameters(self) -> list[nn.Parameter]:
+        return [] if self.shared else list(self.target.parameters())
+
+    def with_reconstruction(self, loss: Tensor, features: Tensor, seen: Observation) -> Tensor:
+        return loss + self.decoder.loss(features, seen["image"]) if self.decoder else loss
+
+    def for_next(self, observation: Observation) -> tuple[Tensor, Tensor]:
+        """What the actor and the target critic see of a next observation."""
+        features = self.target.forward(observation)
+        return self.for_actor(observation, features), features
+
+    def actor_parameters(self) -> list[nn.Parameter]:
+        return [] if self.shared else list(self.actor.parameters())
+
+    def for_actor(self, observation: Observation, critic_features: Tensor) -> Tensor:
+        """What the actor sees, reusing the critic's pass where the encoder is shared."""
+        return critic_features.detach() if self.shared else self.actor.forward(observation)

@@ -1,0 +1,54 @@
+"""Fully connected networks."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from plugins.common.settings import NetworkSettings
+
+
+class Mlp(nn.Module):
+    """Maps (B, inputs) to (B, outputs).
+
+    With `copies`, it is that many independent networks, run as one batched product, and maps
+    (B, inputs) to (copies, B, outputs).
+    """
+
+    def __init__(
+        self, inputs: int, outputs: int, settings: NetworkSettings, copies: int | None = None
+    ) -> None:
+        super().__init__()
+        self._copies, self._layer_norm = copies, settings.layer_norm
+        self._activation = torch.relu_ if settings.activation == "relu" else torch.tanh
+        stack = (copies,) if copies else ()
+        # A plain list, because looking parameters up through nn.Module costs as much as a layer.
+        self._layers: list[tuple[Tensor, Tensor]] = []
+        for i, (fan_in, fan_out) in enumerate(pairwise([inputs, *settings.hidden, outputs])):
+            bound = fan_in**-0.5
+            weight = nn.Parameter(torch.empty(*stack, fan_in, fan_out).uniform_(-bound, bound))
+            bias = nn.Parameter(torch.empty(*stack, 1, fan_out).uniform_(-bound, bound))
+            self.register_parameter(f"weight{i}", weight)
+            self.register_parameter(f"bias{i}", bias)
+            self._layers.append((weight, bias))
+
+    def forward(self, x: Tensor) -> Tensor:
+        linear = torch.addmm
+        if self._copies:
+            linear, x = torch.baddbmm, x.expand(self._copies, -1, -1)
+        *hidden, (last_weight, last_bias) = self._layers
+        for weight, bias in hidden:
+            x = linear(bias, x, weight)
+            x = self._activation(F.layer_norm(x, x.shape[-1:]) if self._layer_norm else x)
+        return linear(last_bias, x, last_weight)
+
+
+class Critics(Mlp):
+    """Maps features and actions to values, (copies, B)."""
+
+    def __init__(self, features: int, actions: int, settings: NetworkSettings, copies: int) -> None:
+        super().__init__(features + actions, 1, settings, copies)
+
+    def values(self, features: Tensor, action: Tensor) -> Tensor:
+        return self.forward(torch.cat([features, action], dim=1)).squeeze(2)

@@ -1,0 +1,26 @@
+"""Terms of an actor's loss that suit a robot, whichever algorithm trains it."""
+
+from pydantic import Field
+from torch import Tensor
+from torch.nn import functional as F
+
+from plugins.common.settings import NetworkSettings
+from runtime.api import Batch
+
+
+class ActorSettings(NetworkSettings):
+    smoothness: float = Field(default=1.0, ge=0)
+    """Weight of the loss for acting differently n steps later, which keeps a robot from weaving."""
+    imitation: float = Field(default=3.0, ge=0)
+    """Weight of the loss for acting unlike a person did."""
+
+
+def habit_loss(
+    action: Tensor, later_action: Tensor, batch: Batch, settings: ActorSettings
+) -> Tensor:
+    """For the greedy actions at a batch's observations, and at its next observations."""
+    loss = settings.smoothness * F.mse_loss(action, later_action)
+    if settings.imitation and batch.demonstrated.any():
+        unlike = (action - batch.action).square().mean(1)
+        loss = loss + settings.imitation * (unlike * batch.demonstrated).mean()
+    return loss

@@ -1,0 +1,38 @@
+"""The settings that the common parts read."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from runtime.api import AlgorithmSettings
+
+Width = Annotated[int, Field(ge=1, le=4096)]
+
+
+class NetworkSettings(AlgorithmSettings):
+    convolutions: tuple[tuple[Width, Width, Width], ...] = ((16, 5, 5),)
+    """[channels, kernel, stride] of each layer of the image encoder."""
+    batch_norm: bool = False
+    """Batch normalisation after each convolution."""
+    image_features: int = Field(default=50, ge=0, le=4096)
+    """Width that the convolutions' output is projected to; 0 keeps it all."""
+    shift: int = Field(default=2, ge=0, le=7)
+    """Images are moved at random by up to this many pixels in training."""
+    subsample: int = Field(default=2, ge=1, le=8)
+    """The encoder looks at every n-th row and column. Shifts vary which ones."""
+    reconstruction: float = Field(default=1.0, ge=0)
+    """Weight of the loss for redrawing a thumbnail of the image from its features."""
+    shared_encoder: bool = True
+    """One encoder, trained by the critic alone, instead of one for each network and target."""
+    hidden: tuple[Width, ...] = Field(default=(128, 128), max_length=16)
+    """Width of each hidden layer."""
+    activation: Literal["relu", "tanh"] = "relu"
+    """Of the hidden layers."""
+    layer_norm: bool = True
+    """Layer normalisation in the hidden layers."""
+    optimiser: Literal["adam", "sgd"] = "adam"
+    """SGD has no momentum."""
+    learning_rate: float = Field(default=1e-3, gt=0, le=1)
+    """For every network."""
+    tau: float = Field(default=0.02, gt=0, le=1)
+    """How far target networks move towards the learned ones in an update."""

@@ -1,0 +1,122 @@
+"""Deep Deterministic Policy Gradient (Lillicrap et al., 2015)."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from gymnasium.spaces import Box
+from pydantic import Field
+from torch import Tensor, nn
+
+from plugins.common import decay
+from plugins.common.encoders import Encoder, Encoders
+from plugins.common.heads import Critics, Mlp
+from plugins.common.losses import ActorSettings, habit_loss
+from plugins.common.noise import ornstein_uhlenbeck
+from plugins.common.optimiser import Follower, Optimiser
+from runtime.api import Batch, EpisodeContext, Observation, Policy, Spaces, Update
+
+
+class DdpgSettings(ActorSettings):
+    noise_sigma: float = Field(default=0.3, ge=0)
+    """The Ornstein-Uhlenbeck noise's volatility."""
+    noise_theta: float = Field(default=0.15, gt=0, le=1)
+    """Its pull back towards 0."""
+    epsilon_start: float = Field(default=0.9, ge=0)
+    """The noise is multiplied by epsilon."""
+    epsilon_end: float = Field(default=0.3, ge=0)
+    """Where epsilon stays."""
+    epsilon_episodes: int = Field(default=30, ge=1)
+    """Episodes over which epsilon falls."""
+    saturation: float = Field(default=0.01, ge=0)
+    """Weight of the loss on the actor's output before tanh. Without it, steering sticks at a limit."""
+
+    @classmethod
+    def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
+        if spaces.image:
+            return {"updates_per_step": 2}
+        learning = {"gamma": 0.98, "n_step": 3, "updates_per_step": 1, "warmup_steps": 300}
+        return {**learning, "smoothness": 0}
+
+
+class Actor(nn.Module):
+    def __init__(self, encoder: Encoder, actions: int, settings: DdpgSettings) -> None:
+        super().__init__()
+        self.encoder, self.head = encoder, Mlp(encoder.size, actions, settings)
+
+    def forward(self, observation: Observation) -> Tensor:
+        return self.head.forward(self.encoder.forward(observation)).tanh()
+
+
+class Ddpg(nn.Module):
+    """Deep Deterministic Policy Gradient, exploring with Ornstein-Uhlenbeck noise."""
+
+    Settings = DdpgSettings
+    action_space = Box
+
+    def __init__(self, spaces: Spaces, settings: DdpgSettings, device: str) -> None:
+        super().__init__()
+        self.settings, self.actions = settings, spaces.action_size
+        self.encoders = encoders = Encoders(spaces, settings)
+        self.actor = Actor(encoders.actor, self.actions, settings)
+        self.critic = Critics(encoders.size, self.actions, settings, copies=1)
+        self.target_critic = copy.deepcopy(self.critic)
+        self.target_head = copy.deepcopy(self.actor.head)
+        self.target_actor_encoder = None if encoders.shared else copy.deepcopy(encoders.actor)
+        self.to(device)
+        self.critic_optimiser = Optimiser(
+            [*self.critic.parameters(), *encoders.critic_parameters()], settings
+        )
+        self.actor_optimiser = Optimiser(
+            [*self.actor.head.parameters(), *encoders.actor_parameters()], settings
+        )
+        own_encoder = self.target_actor_encoder.parameters() if self.target_actor_encoder else ()
+        self.targets = [
+            Follower([*self.target_head.parameters(), *own_encoder], self.actor_optimiser),
+            Follower(
+                [*self.target_critic.parameters(), *encoders.target_parameters()],
+                self.critic_optimiser,
+            ),
+        ]
+
+    def policy(self, context: EpisodeContext) -> Policy:
+        if not context.explore:
+            return Policy(self.actor.forward)
+        s = self.settings
+        epsilon = decay.linear(s.epsilon_start, s.epsilon_end, context.episode / s.epsilon_episodes)
+        noise = ornstein_uhlenbeck(self.actions, s.noise_theta, s.noise_sigma, context.rng)
+
+        def explore(observation: Observation) -> Tensor:
+            return (self.actor.forward(observation) + epsilon * next(noise)).clamp(-1, 1)
+
+        return Policy(explore, {"epsilon": epsilon})
+
+    def update(self, batch: Batch) -> Update:
+        with torch.no_grad():
+            next_features = actor_features = self.encoders.target.forward(batch.next_observation)
+            if self.target_actor_encoder:
+                actor_features = self.target_actor_encoder.forward(batch.next_observation)
+            next_action = self.target_head.forward(actor_features).tanh()
+            next_q = self.target_critic.values(next_features, next_action)[0]
+            target = batch.reward + batch.discount * next_q
+
+        features = self.encoders.critic.forward(batch.observation)
+        errors = self.critic.values(features, batch.action)[0] - target
+        critic_loss = (batch.weight * errors.square()).mean()
+        self.critic_optimiser.minimise(
+            self.encoders.with_reconstruction(critic_loss, features, batch.observation)
+        )
+
+        features = features.detach()
+        unsquashed = self.actor.head.forward(self.encoders.for_actor(batch.observation, features))
+        action = unsquashed.tanh()
+        actor_loss = -self.critic.values(features, action).mean()
+        habits = habit_loss(action, next_action, batch, self.settings)
+        saturation = self.settings.saturation * unsquashed.square().mean()
+        self.actor_optimiser.minimise(actor_loss + habits + saturation)
+
+        for target_network in self.targets:
+            target_network.follow(self.settings.tau)
+        metrics = {"critic_loss": critic_loss.detach(), "actor_loss": actor_loss.detach()}
+        return Update(metrics, errors.detach())

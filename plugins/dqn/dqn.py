@@ -1,0 +1,129 @@
+"""Deep Q-learning (Mnih et al., 2015), with double targets and a dueling head as settings."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from gymnasium.spaces import Discrete
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from plugins.common.encoders import Encoder, Encoders
+from plugins.common.heads import Mlp
+from plugins.common.optimiser import Follower, Optimiser
+from plugins.common.settings import NetworkSettings
+from plugins.dqn import exploration
+from runtime.api import Batch, EpisodeContext, Observation, Policy, Spaces, Update
+
+
+class DqnSettings(exploration.ExplorationSettings, NetworkSettings):
+    double: bool = True
+    """The learned network picks the next action, and the target network values it."""
+    dueling: bool = True
+    """Learn a state's value and each action's advantage apart."""
+    huber: bool = True
+    """Huber loss, or else squared error."""
+    target_every_episodes: int = Field(default=0, ge=0)
+    """Copy the network to its target this often, instead of following by tau."""
+
+    @classmethod
+    def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
+        if spaces.image:
+            return {"updates_per_step": 2}
+        return {
+            "gamma": 0.99,
+            "n_step": 3,
+            "updates_per_step": 0.5,
+            "warmup_steps": 500,
+            "warmup_hold": 1,
+            "learning_rate": 5e-4,
+            "explore_decay": 5000,
+        }
+
+
+class QHead(Mlp):
+    def __init__(self, features: int, actions: int, settings: DqnSettings) -> None:
+        super().__init__(features, actions + settings.dueling, settings)
+        self._dueling = settings.dueling
+
+    def values(self, features: Tensor) -> Tensor:
+        outputs = self.forward(features)
+        if not self._dueling:
+            return outputs
+        value, advantages = outputs[:, :1], outputs[:, 1:]
+        return value + advantages - advantages.mean(1, keepdim=True)
+
+
+class Actor(nn.Module):
+    def __init__(self, encoder: Encoder, actions: int, settings: DqnSettings) -> None:
+        super().__init__()
+        self.encoder, self.head = encoder, QHead(encoder.size, actions, settings)
+
+    def forward(self, observation: Observation) -> Tensor:
+        return self.values(observation).argmax(1)
+
+    def values(self, observation: Observation) -> Tensor:
+        return self.head.values(self.encoder.forward(observation))
+
+
+class Dqn(nn.Module):
+    """Deep Q-learning. It drives a robot through a small grid of actions."""
+
+    Settings = DqnSettings
+    action_space = Discrete
+    copied_at_episode: Tensor
+
+    def __init__(self, spaces: Spaces, settings: DqnSettings, device: str) -> None:
+        super().__init__()
+        self.settings = settings
+        self.encoders = encoders = Encoders(spaces, settings, separate_actor=False)
+        self.actor = Actor(encoders.critic, spaces.action_size, settings)
+        self.target_head = copy.deepcopy(self.actor.head)
+        self.to(device)
+        self.register_buffer("copied_at_episode", torch.tensor(0))
+        self.optimiser = Optimiser(
+            [*self.actor.head.parameters(), *encoders.critic_parameters()], settings
+        )
+        self.target = Follower(
+            [*self.target_head.parameters(), *encoders.target_parameters()], self.optimiser
+        )
+
+    def policy(self, context: EpisodeContext) -> Policy:
+        if not context.explore:
+            return Policy(self.actor.forward)
+        level = exploration.level(self.settings, context)
+        name, choose = "epsilon", exploration.epsilon_greedy
+        if self.settings.exploration == "softmax":
+            name, choose = "temperature", exploration.softmax  # type: ignore[assignment]
+        return Policy(
+            lambda seen: choose(self.actor.values(seen), level, context.rng), {name: level}
+        )
+
+    def update(self, batch: Batch) -> Update:
+        with torch.no_grad():
+            next_features, target_features = self.encoders.for_next(batch.next_observation)
+            next_values = self.target_head.values(target_features)
+            chooser = self.actor.head.values(next_features) if self.settings.double else next_values
+            next_q = next_values.gather(1, chooser.argmax(1, keepdim=True))[:, 0]
+            target = torch.addcmul(batch.reward, batch.discount, next_q)
+
+        features = self.encoders.critic.forward(batch.observation)
+        q = self.actor.head.values(features).gather(1, batch.action[:, None])[:, 0]
+        criterion = F.huber_loss if self.settings.huber else F.mse_loss
+        loss = (batch.weight * criterion(q, target, reduction="none")).mean()
+        self.optimiser.minimise(
+            self.encoders.with_reconstruction(loss, features, batch.observation)
+        )
+
+        self._update_target(batch.episodes)
+        return Update({"loss": loss.detach()}, q.detach() - target)
+
+    def _update_target(self, episodes: int) -> None:
+        every = self.settings.target_every_episodes
+        if not every:
+            self.target.follow(self.settings.tau)
+        elif episodes // every != self.copied_at_episode // every:
+            self.target.follow(1.0)
+            self.copied_at_episode.fill_(episodes)

@@ -1,0 +1,24 @@
+from pydantic import Field
+
+from runtime.api import Reward, Step
+
+
+class LanderShaped(Reward):
+    """LunarLander's reward, less penalties on position, angle and speed (DQN report, 4)."""
+
+    signals = frozenset({"env_reward", "state_0", "state_1", "state_3", "state_4"})
+
+    # The report gives no weights, only that the first two are the largest.
+    x: float = Field(default=0.5, ge=0)
+    """Penalty for each unit of sideways distance from the pad."""
+    angle: float = Field(default=0.5, ge=0)
+    """Penalty for each radian of tilt."""
+    y: float = Field(default=0.1, ge=0)
+    """Penalty for each unit of height."""
+    vertical_speed: float = Field(default=0.1, ge=0)
+    """Penalty for each unit of vertical speed."""
+
+    def __call__(self, step: Step) -> float:
+        weights = {0: self.x, 1: self.y, 3: self.vertical_speed, 4: self.angle}
+        penalty = sum(weight * abs(step.signals[f"state_{i}"]) for i, weight in weights.items())
+        return step.signals["env_reward"] - penalty

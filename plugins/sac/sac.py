@@ -1,0 +1,139 @@
+"""Soft Actor-Critic with automatic temperature (Haarnoja et al., 2018)."""
+
+import copy
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from gymnasium.spaces import Box
+from pydantic import Field
+from torch import Tensor, nn
+
+from plugins.common.encoders import Encoder, Encoders
+from plugins.common.heads import Critics, Mlp
+from plugins.common.losses import ActorSettings, habit_loss
+from plugins.common.noise import ornstein_uhlenbeck
+from plugins.common.optimiser import Follower, Optimiser
+from runtime.api import Batch, EpisodeContext, Observation, Policy, Spaces, Update
+
+LOG_STD_RANGE = (-5.0, 1.0)
+LOG_SQRT_2PI = math.log(2 * math.pi) / 2
+
+
+class SacSettings(ActorSettings):
+    temperature: float = Field(default=0.1, gt=0)
+    """The entropy bonus at the start. It then tunes itself."""
+    target_entropy: float = -1.0
+    """For each dimension of the action."""
+    actor_every: int = Field(default=2, ge=1)
+    """Critic updates for each update of the actor."""
+    noise_correlation: float = Field(default=0.8, ge=0, lt=1)
+    """Between one step's exploration noise and the next's."""
+
+    @classmethod
+    def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
+        if spaces.image:
+            return {}
+        learning = {"gamma": 0.98, "n_step": 3, "updates_per_step": 1, "warmup_steps": 300}
+        return {**learning, "smoothness": 0, "noise_correlation": 0.5}
+
+
+class Actor(nn.Module):
+    """A Gaussian, squashed by tanh."""
+
+    def __init__(self, encoder: Encoder, actions: int, settings: SacSettings) -> None:
+        super().__init__()
+        self.encoder, self.head = encoder, Mlp(encoder.size, 2 * actions, settings)
+
+    def forward(self, observation: Observation) -> Tensor:
+        mean, _ = self.gaussian(self.encoder.forward(observation))
+        return mean.tanh()
+
+    def gaussian(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        mean, log_std = self.head.forward(features).chunk(2, dim=1)
+        return mean, log_std.clamp(*LOG_STD_RANGE)
+
+    def sample(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """A random action, its log-probability, and the greedy action."""
+        mean, log_std = self.gaussian(features)
+        noise = torch.randn_like(mean)
+        action = torch.addcmul(mean, noise, log_std.exp()).tanh()
+        squash = torch.log(1 + 1e-6 - action.square())
+        log_prob = -(noise.square() / 2 + LOG_SQRT_2PI + log_std + squash).sum(1)
+        return action, log_prob, mean.tanh()
+
+
+class Sac(nn.Module):
+    """Soft Actor-Critic: twin critics, and a stochastic actor whose entropy tunes itself."""
+
+    Settings = SacSettings
+    action_space = Box
+
+    def __init__(self, spaces: Spaces, settings: SacSettings, device: str) -> None:
+        super().__init__()
+        self.settings, self.actions = settings, spaces.action_size
+        self.encoders = encoders = Encoders(spaces, settings)
+        self.actor = Actor(encoders.actor, self.actions, settings)
+        self.critics = Critics(encoders.size, self.actions, settings, copies=2)
+        self.target_critics = copy.deepcopy(self.critics)
+        self.log_temperature = nn.Parameter(torch.tensor(math.log(settings.temperature)))
+        self.to(device)
+        self.critic_optimiser = Optimiser(
+            [*self.critics.parameters(), *encoders.critic_parameters()], settings
+        )
+        self.actor_optimiser = Optimiser(
+            [*self.actor.head.parameters(), *encoders.actor_parameters(), self.log_temperature],
+            settings,
+        )
+        self.targets = Follower(
+            [*self.target_critics.parameters(), *encoders.target_parameters()],
+            self.critic_optimiser,
+        )
+
+    def policy(self, context: EpisodeContext) -> Policy:
+        if not context.explore:
+            return Policy(self.actor.forward)
+        rho = self.settings.noise_correlation
+        noise = ornstein_uhlenbeck(self.actions, 1 - rho, math.sqrt(1 - rho**2), context.rng)
+
+        def explore(observation: Observation) -> Tensor:
+            mean, log_std = self.actor.gaussian(self.actor.encoder.forward(observation))
+            return torch.addcmul(mean, next(noise), log_std.exp()).tanh()
+
+        return Policy(explore)
+
+    def update(self, batch: Batch) -> Update:
+        temperature = self.log_temperature.detach().exp()
+        with torch.no_grad():
+            actor_features, target_features = self.encoders.for_next(batch.next_observation)
+            next_action, log_prob, next_greedy = self.actor.sample(actor_features)
+            next_q = self.target_critics.values(target_features, next_action).amin(0)
+            target = batch.reward + batch.discount * (next_q - temperature * log_prob)
+
+        features = self.encoders.critic.forward(batch.observation)
+        errors = self.critics.values(features, batch.action) - target
+        critic_loss = (batch.weight * errors.square()).mean()
+        self.critic_optimiser.minimise(
+            self.encoders.with_reconstruction(critic_loss, features, batch.observation)
+        )
+        self.targets.follow(self.settings.tau)
+
+        metrics = {"critic_loss": critic_loss.detach(), "temperature": temperature}
+        if self.critic_optimiser.count % self.settings.actor_every == 0:
+            metrics |= self._update_actor(batch, features.detach(), next_greedy, temperature)
+        return Update(metrics, errors.detach()[0])
+
+    def _update_actor(
+        self, batch: Batch, features: Tensor, next_greedy: Tensor, temperature: Tensor
+    ) -> dict[str, Tensor]:
+        actor_features = self.encoders.for_actor(batch.observation, features)
+        action, log_prob, greedy = self.actor.sample(actor_features)
+        q = self.critics.values(features, action).amin(0)
+        actor_loss = (temperature * log_prob - q).mean()
+        entropy = -log_prob.detach().mean()
+        excess_entropy = entropy - self.settings.target_entropy * self.actions
+        temperature_loss = self.log_temperature * excess_entropy
+        habits = habit_loss(greedy, next_greedy, batch, self.settings)
+        self.actor_optimiser.minimise(actor_loss + habits + temperature_loss)
+        return {"actor_loss": actor_loss.detach(), "entropy": entropy}

@@ -1,0 +1,26 @@
+"""A robot learns to drive a taped lane. Importing this registers `CozmoDriver-v0`."""
+
+import os
+from typing import TYPE_CHECKING
+
+import gymnasium
+
+if TYPE_CHECKING:
+    from runtime.policy import TrainedPolicy
+
+__all__ = ["load_policy"]
+
+gymnasium.register(
+    "CozmoDriver-v0", entry_point="runtime.tasks.cozmo_driver:CozmoDriver", max_episode_steps=450
+)
+
+
+def load_policy(run: str | os.PathLike[str], *, best: bool = False) -> "TrainedPolicy":
+    """The latest greedy policy of a run directory, or the one that tested best.
+
+    Call `policy.reset()` before each episode. `policy(observation)` then maps the env's own
+    observation to the env's own action.
+    """
+    from runtime.policy import TrainedPolicy  # torch takes seconds to import
+
+    return TrainedPolicy.load(run, best=best)

@@ -1,0 +1,55 @@
+"""Options that several commands share. Each is a short way to write one setting."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from runtime.config import Assignment
+
+
+def text(meaning: str, metavar: str, *names: str) -> Any:
+    return Option(*names, help=meaning, metavar=metavar, show_default=False)
+
+
+RunDir = Annotated[Path, Argument(metavar="RUN", help="A run directory.", show_default=False)]
+Plugin = Annotated[
+    str | None, text("The algorithm: sac (default), ddpg, dqn, or a .py file.", "NAME")
+]
+Reward = Annotated[
+    str | None,
+    text("distance (default), lane, speed-crash, distance-crash, or a .py file.", "NAME"),
+]
+Robot = Annotated[str | None, text("sim (default), cozmo, pycozmo, or a .py file.", "NAME")]
+Address = Annotated[str | None, text("Where the robot or its app listens.", "HOST:PORT")]
+Env = Annotated[str | None, text("A Gymnasium env to train on, instead of a robot.", "ID")]
+Pixels = Annotated[bool, Option("--pixels", help="Observe the env's rendered picture.")]
+Track = Annotated[
+    str | None,
+    text("thesis (default), oval, kidney, serpentine, random[:SEED], or a TOML file.", "NAME"),
+]
+Realtime = Annotated[bool, Option("--realtime", help="Run the simulator at 15 steps a second.")]
+Steps = Annotated[int | None, text("Exit after this many steps in all, solved or not.", "N")]
+Seed = Annotated[int | None, text("The same seed gives the same run. Default: 0.", "N")]
+Port = Annotated[int | None, text("The console's port. Default: 8765, or a free one.", "N")]
+Host = Annotated[str | None, text("The console's address. Default: 127.0.0.1.", "ADDRESS")]
+Device = Annotated[str | None, text("Where to learn: cpu (default), cuda or mps.", "NAME")]
+Preset = Annotated[str | None, text("Settings from a paper; `plugins` lists them.", "NAME")]
+Config = Annotated[Path | None, text("Settings from a TOML file.", "FILE")]
+Set = Annotated[list[str] | None, text("Any setting that `plugins` lists.", "KEY=VALUE", "--set")]
+
+
+def gather(
+    preset: str | None = None, file: Path | None = None, sets: list[str] | None = None, **flags: Any
+) -> "list[Assignment]":
+    """In rising order of precedence: the preset, the file, the flags, --set."""
+    from runtime import config
+
+    given = {key: value for key, value in flags.items() if value is not None and value is not False}
+    return [
+        *(config.from_preset(preset) if preset else []),
+        *(config.from_file(file) if file else []),
+        *(config.Assignment(key, value) for key, value in given.items()),
+        *map(config.from_text, sets or []),
+    ]

@@ -1,0 +1,53 @@
+"""The main command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from runtime.cli import options
+from runtime.cli.options import text
+
+
+def train(
+    context: typer.Context,
+    plugin: options.Plugin = None,
+    reward: options.Reward = None,
+    robot: options.Robot = None,
+    address: options.Address = None,
+    track: options.Track = None,
+    realtime: options.Realtime = False,
+    operator: Annotated[str | None, text("manual: you start and stop episodes.", "WHO")] = None,
+    env: options.Env = None,
+    pixels: options.Pixels = False,
+    steps: options.Steps = None,
+    seed: options.Seed = None,
+    run_dir: Annotated[Path | None, text("Default: a new folder under runs/.", "DIR")] = None,
+    start_from: Annotated[
+        str | None, text("Start from this run's weights.", "RUN", "--from")
+    ] = None,
+    replay_from: Annotated[
+        list[str] | None, text("Start with this run's experience.", "RUN")
+    ] = None,
+    updates: Annotated[int | None, text("Updates on that experience, first.", "N")] = None,
+    preset: options.Preset = None,
+    config: options.Config = None,
+    sets: options.Set = None,
+    device: options.Device = None,
+    port: options.Port = None,
+    host: options.Host = None,
+) -> None:
+    """A small robot learns to drive a taped lane from its camera.
+
+    With no command, this trains: in the simulator, until it laps, unless told otherwise.
+    """
+    flags = {key: value for key, value in context.params.items() if value not in (None, (), [])}
+    if context.invoked_subcommand:
+        if any(value is not False for value in flags.values()):
+            raise typer.BadParameter(f"options go after the command {context.invoked_subcommand}")
+        return
+    for key in ("preset", "config", "sets", "run_dir"):
+        flags.pop(key, None)
+    from runtime.cli.training import start
+
+    raise typer.Exit(start(options.gather(preset, config, sets, **flags), run_dir))

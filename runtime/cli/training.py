@@ -1,0 +1,45 @@
+"""What the main command and `resume` share."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from runtime.config import Assignment, from_table
+from runtime.learning.process import LearnerProcess
+
+
+def start(assignments: Sequence[Assignment], run_dir: Path | None) -> int:
+    with LearnerProcess() as learner:
+        return _train(learner, assignments, run_dir, resuming=False)
+
+
+def go_on(run_dir: Path, changes: Sequence[Assignment]) -> int:
+    from runtime.storage.reader import Run
+
+    assignments = [*from_table(Run(run_dir).settings), *changes]
+    with LearnerProcess() as learner:
+        return _train(learner, assignments, run_dir, resuming=True)
+
+
+def _train(
+    learner: LearnerProcess, assignments: Sequence[Assignment], path: Path | None, resuming: bool
+) -> int:
+    """Returns the exit code. These imports take a second, which the learner spends on its own."""
+    from runtime.cli.foreground import Foreground
+    from runtime.cli.summary import summarise
+    from runtime.plan import make_plan
+    from runtime.storage.store import Store, check_free, lock
+
+    held = lock(path) if path and resuming else None
+    if path and not resuming:
+        check_free(path)
+    plan = make_plan(assignments)
+    with closing(plan.task), Foreground(plan.task, plan.settings) as foreground:
+        from runtime.control.launch import train
+
+        cockpit = foreground.cockpit
+        place = Store(path, held, cockpit.tell) if path and held else path
+        session = foreground.run(train(plan, learner, place, cockpit, foreground.services))
+    if session:
+        print(summarise(session, plan))
+    return foreground.exit_code

@@ -1,0 +1,131 @@
+"""Gathers settings from presets, files and the command line, and gives each to its owner."""
+
+import tomllib
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from runtime.errors import UserError, nearest, unknown
+
+PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
+MAX_FILE_BYTES = 1_000_000
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Assignment(NamedTuple):
+    """Later ones win."""
+
+    key: str
+    """`seed`, `sac.gamma`, or just `gamma` if only one plugin of the run has that setting."""
+    value: Any
+    from_file: bool = False
+
+
+def from_table(table: Mapping[str, Any]) -> list[Assignment]:
+    assignments = []
+    for key, value in table.items():
+        if isinstance(value, dict):
+            assignments += [Assignment(f"{key}.{name}", v, True) for name, v in value.items()]
+        else:
+            assignments.append(Assignment(key, value, True))
+    return assignments
+
+
+def from_file(path: Path) -> list[Assignment]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UserError(f"{path} is over {MAX_FILE_BYTES:,} bytes, too large for settings")
+        return from_table(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} cannot be read as UTF-8 TOML: {error}") from None
+
+
+def from_preset(name: str) -> list[Assignment]:
+    if name not in PRESETS:
+        raise unknown("preset", name, PRESETS)
+    return from_file(PRESETS[name])
+
+
+def from_text(text: str) -> Assignment:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise UserError(f"a setting is written key=value, not {text!r}")
+    return Assignment(key.strip(), parse_value(value.strip()))
+
+
+def parse_value(text: str) -> Any:
+    """A TOML value; anything else is text, so that names need no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text
+
+
+def values_for(
+    model: type[BaseModel], section: str | None, assignments: Iterable[Assignment]
+) -> dict[str, Any]:
+    """The values meant for this model, whether or not their keys start with its section."""
+    values: dict[str, Any] = {}
+    for key, value, _ in assignments:
+        if (name := _name_in(model, section, key)) is None:
+            continue
+        field, dot, inner = name.partition(".")
+        earlier = values.get(field)
+        values[field] = (
+            {**(earlier if isinstance(earlier, dict) else {}), inner: value} if dot else value
+        )
+    return values
+
+
+def check_owners(
+    assignments: Iterable[Assignment],
+    models: list[tuple[str | None, type[BaseModel]]],
+    plugin_names: Callable[[], set[str]],
+) -> None:
+    """Each key must belong to one model. A file may also hold sections for other plugins."""
+    for key, _, in_file in assignments:
+        owners = [section for section, model in models if _name_in(model, section, key)]
+        section, dot, _ = key.partition(".")
+        if len(owners) > 1:
+            raise UserError(f"the setting {key!r} is ambiguous: write {owners[-1]}.{key}")
+        if owners:
+            continue
+        if dot and section in plugin_names() - {section for section, _ in models}:
+            if in_file:
+                continue
+            raise UserError(f"{key} is a setting of {section}, which this run does not use")
+        known = {
+            f"{section}.{name}" if dot and section else name
+            for section, model in models
+            for name in model.model_fields
+        }
+        users = ", ".join(section for section, _ in models if section)
+        hint = nearest(key, known) or "The command `plugins` lists the settings."
+        raise UserError(f"unknown setting {key!r} for a run with {users}. {hint}")
+
+
+def validate(
+    model: type[Model], section: str | None, values: Mapping[str, Any], seed: int = 0
+) -> Model:
+    try:
+        return model.model_validate(values, context={"seed": seed})
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, (section, *first["loc"]) if section else first["loc"]))
+        problem = first["msg"].removeprefix("Value error, ")
+        given = "" if first["type"] in ("value_error", "missing") else f" = {first['input']!r:.60}"
+        raise UserError(f"{key}{given}: {problem[0].lower()}{problem[1:]}") from None
+
+
+def _name_in(model: type[BaseModel], section: str | None, key: str) -> str | None:
+    name = key.removeprefix(f"{section}.") if section else key
+    field, dot, _ = name.partition(".")
+    if field not in model.model_fields:
+        return None
+    # `env.x` and `robot.x` are not settings of the run, whose `env` and `robot` are names.
+    return None if dot and section is None and field != "env_options" else name

@@ -1,0 +1,1 @@
+"""Who drives, when, and what stops the motors."""

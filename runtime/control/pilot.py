@@ -1,0 +1,106 @@
+"""Runs a plugin's policy on a thread of its own, so that the motors can stop while it hangs."""
+
+import asyncio
+import contextlib
+import queue
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from runtime.api import Algorithm, EpisodeContext, Policy
+from runtime.episode import Frame
+from runtime.errors import UserError
+from runtime.tasks.codecs import ActionCodec, as_batch
+from runtime.tasks.formats import TaskFormat
+
+HANG_S = 10.0
+T = TypeVar("T")
+Weights = Mapping[str, NDArray[Any]]
+
+
+class Actor:
+    """An algorithm's acting half, in the task's own terms. Its methods block."""
+
+    def __init__(self, algorithm: Algorithm, task: TaskFormat) -> None:
+        self.algorithm, self._codec = algorithm, ActionCodec(task.action)
+        algorithm.actor.eval()
+        self._weights: Weights | None = None
+        self.policy: Policy
+
+    def load(self, weights: Weights) -> None:
+        if weights is not self._weights:
+            self.algorithm.actor.load_state_dict(
+                {k: torch.as_tensor(w) for k, w in weights.items()}
+            )
+            self._weights = weights
+
+    def begin(self, context: EpisodeContext) -> None:
+        self.policy = self.algorithm.policy(context)
+
+    @torch.no_grad()
+    def act(self, observation: Frame) -> NDArray[Any]:
+        action = self.policy.act(as_batch(observation))
+        if not np.isfinite(action.numpy()).all():
+            raise UserError(f"the policy gave an action that is not finite: {action.tolist()}")
+        return self._codec.decode(action)
+
+
+class Pilot:
+    def __init__(self, actor: Actor) -> None:
+        self._actor = actor
+        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._busy_since_s: float | None = None
+        self.metrics: Mapping[str, float] = {}
+        # Not an executor: Python waits for those at exit, and a policy may never return.
+        threading.Thread(target=self._work, name="policy", daemon=True).start()
+
+    async def begin(self, context: EpisodeContext, seed: int) -> None:
+        def begin() -> None:
+            torch.default_generator.manual_seed(seed)
+            self._actor.begin(context)
+            self.metrics = self._actor.policy.metrics
+
+        await self._submit(begin)
+
+    async def act(self, observation: Frame, weights: Weights) -> NDArray[Any]:
+        def act() -> NDArray[Any]:
+            self._actor.load(weights)
+            return self._actor.act(observation)
+
+        return await self._submit(act)
+
+    def check(self) -> None:
+        since_s = self._busy_since_s
+        if since_s and time.monotonic() - since_s > HANG_S:
+            raise UserError(f"the policy hangs: it has given no action for {HANG_S:.0f} s")
+
+    def close(self) -> None:
+        self._jobs.put(None)
+
+    def _submit(self, function: Callable[[], T]) -> asyncio.Future[T]:
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[T] = loop.create_future()
+
+        def job() -> None:
+            settle: Callable[[Any], None]
+            try:
+                settle, outcome = future.set_result, function()
+            except Exception as error:
+                settle, outcome = future.set_exception, error  # type: ignore[assignment]
+            with contextlib.suppress(RuntimeError):  # the loop has closed meanwhile
+                loop.call_soon_threadsafe(lambda: future.done() or settle(outcome))
+
+        self._jobs.put(job)
+        return future
+
+    def _work(self) -> None:
+        torch.set_num_threads(1)
+        while job := self._jobs.get():
+            self._busy_since_s = time.monotonic()
+            job()
+            self._busy_since_s = None

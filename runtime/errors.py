@@ -1,0 +1,35 @@
+"""Errors that are the user's to put right, and so are shown as one line."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """The message names the cause and, where there is one, the remedy."""
+
+
+class RefusedError(UserError):
+    """A command that cannot be carried out now. The run goes on."""
+
+
+class PluginError(Exception):
+    """An exception in the learner's process. The message is its traceback."""
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the nearest known name, or else lists them."""
+    names = sorted(known)
+    matches = difflib.get_close_matches(name, names, n=1)
+    if matches:
+        return f"Did you mean {matches[0]!r}?"
+    return f"Choose from: {', '.join(names)}." if 0 < len(names) <= 30 else ""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
+    return UserError(f"unknown {kind} {name!r}. {nearest(name, known)}".strip())
+
+
+def missing_extra(what: str, extra: str) -> UserError:
+    return UserError(
+        f'{what} needs the {extra!r} extra. In the checkout, run: pip install ".[{extra}]"'
+    )

@@ -1,0 +1,1 @@
+"""The learner process and its replay memory."""

@@ -1,0 +1,108 @@
+"""The learner's process, and the calls that reach it. Importing this imports no torch."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import threading
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any, Self
+
+from runtime.errors import PluginError, UserError
+from runtime.threads import in_order
+
+PATIENCE_S = 300.0
+"""A learner that answers nothing for this long has hung."""
+
+
+class LearnerProcess:
+    """Calls run one at a time, in the order in which they were made."""
+
+    def __enter__(self) -> Self:
+        """Start early: the process imports torch while this one does too."""
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs,), name="learner", daemon=True)
+        self._process.start()
+        theirs.close()
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="learner")
+        self._asked_s: float | None = None
+        self._failure: Exception | None = None
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self._process.kill()  # it writes nothing, so there is nothing for it to finish
+        self._process.join()
+        self._thread.shutdown(cancel_futures=True)
+        self._pipe.close()
+
+    def call(self, method: str, *args: object) -> asyncio.Future[Any]:
+        """Call a method of `Learner`; "build" makes the learner. Cancelling stops only the wait."""
+        return in_order(self._thread, partial(self._ask, method, args))
+
+    def check(self) -> None:
+        if not self._process.is_alive():
+            raise self._death()
+        asked_s = self._asked_s
+        if asked_s and time.monotonic() - asked_s > PATIENCE_S:
+            self._process.kill()
+            raise UserError(f"the learner hangs: no answer for {PATIENCE_S:.0f} s")
+
+    def _ask(self, method: str, args: tuple[object, ...]) -> Any:
+        self._asked_s = time.monotonic()
+        try:
+            self._pipe.send((method, args))
+            answer = self._pipe.recv()
+        except (EOFError, OSError):
+            raise self._death() from None
+        finally:
+            self._asked_s = None
+        if isinstance(answer, Exception):
+            self._failure = answer
+            self._process.kill()  # its state may be half updated, and must not be saved
+            raise answer
+        return answer
+
+    def _death(self) -> Exception:
+        return self._failure or UserError("the learner process died; `resume` goes on from here")
+
+
+def _serve(pipe: Connection) -> None:
+    # A terminal or a service manager signals the whole group. The parent still has to save.
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    from runtime.learning.learner import Learner
+
+    learner = None
+    while True:
+        try:
+            method, args = pipe.recv()
+        except (EOFError, OSError):
+            return
+        answer = None
+        try:
+            if method == "build":
+                learner = Learner(*args)
+            else:
+                answer = getattr(learner, method)(*args)
+        except UserError as error:
+            answer = error
+        except Exception:
+            answer = PluginError(traceback.format_exc())
+        try:
+            pipe.send(answer)
+        except OSError:
+            return
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,152 @@
+"""Turns settings into a run's parts, and checks that they fit before anything moves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gymnasium.spaces import Discrete
+from pydantic import BaseModel
+
+from runtime import config, registry
+from runtime.api import Algorithm, AlgorithmSettings, Reward, Simulated
+from runtime.config import Assignment
+from runtime.errors import UserError
+from runtime.settings import RunSettings
+from runtime.tasks import driving
+from runtime.tasks.env_task import EnvTask
+from runtime.tasks.formats import TaskFormat
+from runtime.tasks.robot_task import RobotTask
+from runtime.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: RunSettings
+    task: Task
+    algorithm: type[Algorithm]
+    algorithm_settings: AlgorithmSettings
+    reward: Reward
+    table: dict[str, Any]
+    """Every resolved setting, shaped like a config file."""
+
+
+def make_plan(assignments: Sequence[Assignment]) -> Plan:
+    run = run_settings(assignments)
+    assert run.reward
+    reward, algorithm = registry.reward(run.reward), registry.algorithm(run.plugin)
+    check_keys(
+        run, assignments, [(algorithm.name, algorithm.cls.Settings), (reward.name, reward.cls)]
+    )
+    task, sections = make_task(run, assignments)
+    run = with_task_defaults(run, task)
+    task.format = _fit(task.format, algorithm, run)
+    check_signals(reward, task.format, run)
+    settings = algorithm_settings(algorithm, task.format, assignments)
+    scorer = reward_settings(reward, assignments)
+    sections |= {algorithm.name: settings, reward.name: scorer}
+    table = run.model_dump(mode="json")
+    table |= {name: dump for name, s in sections.items() if (dump := s.model_dump(mode="json"))}
+    return Plan(run, task, algorithm.cls, settings, scorer, table)
+
+
+def run_settings(assignments: Sequence[Assignment]) -> RunSettings:
+    run = config.validate(RunSettings, None, config.values_for(RunSettings, None, assignments))
+    if run.env and run.robot:
+        raise UserError("give --env or --robot, not both")
+    if run.pixels and not run.env:
+        raise UserError("--pixels is for an --env; a robot always gives pixels")
+    if run.updates and not run.replay_from:
+        raise UserError("--updates needs experience to learn from: give --replay-from RUN")
+    references = {
+        "plugin": run.plugin,
+        "reward": run.reward or ("env" if run.env else driving.DEFAULT_REWARD),
+        "robot": None if run.env else run.robot or "sim",
+    }
+    for key, reference in references.items():  # so that resume finds them from anywhere
+        if reference and registry.is_file(reference):
+            references[key] = str(Path(reference).expanduser().resolve())
+    return run.model_copy(update=references)
+
+
+def check_keys(
+    run: RunSettings,
+    assignments: Sequence[Assignment],
+    plugins: list[tuple[str, type[BaseModel]]],
+) -> None:
+    """Every key is a setting of the run, of its robot, or of one of these plugins."""
+    models: list[tuple[str | None, type[BaseModel]]] = [(None, RunSettings), *plugins]
+    if run.robot:
+        robot = registry.robot(run.robot)
+        models.append((robot.name, robot.cls.Settings))
+    config.check_owners(assignments, models, registry.all_names)
+
+
+def check_signals(reward: registry.Plugin[Reward], task: TaskFormat, run: RunSettings) -> None:
+    if lacking := reward.cls.signals - set(task.signals):
+        raise UserError(
+            f"the reward {reward.name} needs the signal {', '.join(sorted(lacking))},"
+            f" which {run.env or run.robot} does not give"
+        )
+
+
+def make_task(
+    run: RunSettings, assignments: Sequence[Assignment]
+) -> tuple[Task, dict[str, BaseModel]]:
+    """The task, and the robot's settings under its name."""
+    if run.robot is None:
+        if run.operator == "manual":
+            raise UserError("operator=manual is for robots; an env ends its own episodes")
+        return EnvTask(run), {}
+    plugin = registry.robot(run.robot)
+    values = config.values_for(plugin.cls.Settings, plugin.name, assignments)
+    settings = config.validate(plugin.cls.Settings, plugin.name, values, run.seed)
+    robot = plugin.cls(settings)
+    if run.operator == "auto" and not isinstance(robot, Simulated):
+        raise UserError(f"operator=auto needs a simulator; {plugin.name} needs a person")
+    return RobotTask(robot, run), {plugin.name: settings}
+
+
+def algorithm_settings(
+    plugin: registry.Plugin[Algorithm], task: TaskFormat, assignments: Sequence[Assignment]
+) -> AlgorithmSettings:
+    model = plugin.cls.Settings
+    values = config.values_for(model, plugin.name, assignments)
+    return config.validate(model, plugin.name, {**model.defaults_for(task.spaces), **values})
+
+
+def reward_settings(plugin: registry.Plugin[Reward], assignments: Sequence[Assignment]) -> Reward:
+    values = config.values_for(plugin.cls, plugin.name, assignments)
+    return config.validate(plugin.cls, plugin.name, values)
+
+
+def with_task_defaults(run: RunSettings, task: Task) -> RunSettings:
+    defaults: dict[str, Any]
+    if not task.automatic:
+        defaults = {"episode_steps": task.time_limit_steps, "test_episodes": 3}
+        defaults["test_every_episodes"] = None if run.test_every_steps else 50
+    elif run.env:
+        defaults = {"episode_steps": task.time_limit_steps, "budget_steps": 100_000}
+    else:
+        defaults = {"episode_steps": 100, "budget_steps": 20_000}
+    defaults.setdefault("test_episodes", 10)
+    resolved = {key: value for key, value in defaults.items() if getattr(run, key) is None}
+    resolved |= {"operator": "auto" if task.automatic else "manual", "realtime": task.paced}
+    return run.model_copy(update=resolved)
+
+
+def _fit(task: TaskFormat, algorithm: registry.Plugin[Algorithm], run: RunSettings) -> TaskFormat:
+    discrete = algorithm.cls.action_space is Discrete
+    if discrete and run.robot:
+        action = task.action.model_copy(update={"grid": driving.ACTION_GRID})
+        return task.model_copy(update={"action": action})
+    if discrete != task.action.discrete:
+        needs, has = ("discrete", "continuous") if discrete else ("continuous", "discrete")
+        fitting = [
+            name
+            for name, other in registry.installed("algorithm").plugins.items()
+            if other.cls.action_space is not algorithm.cls.action_space
+        ]
+        hint = f" Try --plugin {' or '.join(fitting)}." if fitting else ""
+        raise UserError(f"{algorithm.name} needs {needs} actions, and {run.env}'s are {has}.{hint}")
+    return task

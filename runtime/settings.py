@@ -1,0 +1,67 @@
+"""The settings of a run. Plugins bring their own; see `runtime.api`."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from runtime.api import Settings
+
+DEFAULT_PORT = 8765
+
+
+class RunSettings(Settings):
+    """None means a default that depends on the task; a run stores the resolved value."""
+
+    plugin: str = "sac"
+    """The algorithm: a name, or a .py file."""
+    reward: str | None = None
+    """A name, or a .py file. Default: distance for a robot, the env's own for an env."""
+    robot: str | None = None
+    """A name, or a .py file. Default: sim."""
+    env: str | None = None
+    """A Gymnasium id, to train on instead of a robot."""
+    env_options: dict[str, Any] = {}
+    """Keyword arguments for gymnasium.make."""
+    pixels: bool = False
+    """Observe the env's rendered picture."""
+    frames: int = Field(default=2, ge=1, le=16)
+    """Frames in an observation from a robot or from --pixels."""
+    frame_size: int = Field(default=64, ge=16, le=256)
+    """Side of a frame from --pixels."""
+    realtime: bool = False
+    """Run a simulator or an env at its real speed."""
+    operator: Literal["auto", "manual"] | None = None
+    """Who starts and stops episodes. A real robot is always manual; manual implies realtime."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    """The same seed gives the same run, unless it is in real time."""
+
+    steps: int | None = Field(default=None, ge=0)
+    """Collect this many warm-up and training steps in all, then exit, solved or not."""
+    budget_steps: int | None = Field(default=None, ge=1)
+    """Without steps, an automatic run gives up here. Default: 20,000; 100,000 for an env."""
+    episode_steps: int | None = Field(default=None, ge=1, le=100_000)
+    """Longest training episode. Default: 100; 450 with an operator; an env's own, or 1,000."""
+    test_episodes: int | None = Field(default=None, ge=0, le=1000)
+    """Episodes in a test; 0 for no tests. Default: 10; 3 with an operator."""
+    test_every_steps: int | None = Field(default=None, ge=1)
+    """Default: 150 up to 1,500 steps, then 500; for an env 1,000 up to 10,000, then 5,000."""
+    test_every_episodes: int | None = Field(default=None, ge=1)
+    """Test by episodes instead. Default with an operator: 50."""
+
+    start_from: str | None = None
+    """A run whose weights this one starts from."""
+    replay_from: tuple[str, ...] = ()
+    """Runs whose experience this one starts with."""
+    updates: int | None = Field(default=None, ge=0)
+    """Updates on that experience before the first step. Default: what its steps would earn."""
+
+    device: str = Field(default="cpu", pattern=r"^(cpu|mps|cuda(:\d+)?)$")
+    """Where the learner runs: cpu, cuda, cuda:N or mps."""
+    threads: int = Field(default=1, ge=1, le=256)
+    """The learner's CPU threads. More only help large networks."""
+    backup_s: float = Field(default=60, ge=0.1)
+    """Seconds between backups."""
+    host: str = "127.0.0.1"
+    """The console's address. Any but loopback needs the token in the printed URL."""
+    port: int | None = Field(default=None, ge=0, le=65535)
+    """The console's port. Default: 8765, or a free one if that is taken."""

@@ -1,0 +1,1 @@
+"""The run directory. Nothing else writes it."""

@@ -1,0 +1,97 @@
+"""Nested state as one .npz file: arrays as its members, the rest as JSON. No pickle.
+
+Zip's checksums make any damage an error when the file is read.
+"""
+
+import io
+import json
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+TREE = "tree.json"
+
+
+class DamagedError(Exception):
+    pass
+
+
+def pack(tree: Any) -> bytes:
+    """`tree` holds arrays, tensors and JSON values, in dicts, lists and tuples."""
+    arrays: dict[str, Any] = {}
+
+    def member(name: str, array: NDArray[Any]) -> str:
+        while name in arrays:
+            name += "_"
+        arrays[name] = array
+        return name
+
+    def encode(node: Any, name: str) -> Any:
+        if isinstance(node, np.generic):
+            return node.item()
+        if isinstance(node, np.ndarray):
+            return {"array": member(name, node)}
+        if hasattr(node, "detach"):  # a tensor; this module does not pay for importing torch
+            dtype = str(node.dtype).removeprefix("torch.")
+            node = node.detach().cpu()
+            array = (node.float() if dtype == "bfloat16" else node).numpy()
+            return {"tensor": member(name, array), "dtype": dtype}
+        if isinstance(node, dict):
+            prefix = f"{name}." if name else ""
+            return {"dict": [[key, encode(v, f"{prefix}{key}")] for key, v in node.items()]}
+        if isinstance(node, list | tuple):
+            items = [encode(item, f"{name}.{i}") for i, item in enumerate(node)]
+            return items if isinstance(node, list) else {"tuple": items}
+        if node is None or isinstance(node, str | int | float):
+            return node
+        raise TypeError(f"{name} is a {type(node).__name__}; only tensors and JSON can be saved")
+
+    arrays[TREE] = None
+    arrays[TREE] = np.frombuffer(json.dumps(encode(tree, "")).encode(), np.uint8)
+    file = io.BytesIO()
+    np.savez(file, allow_pickle=False, **arrays)
+    return file.getvalue()
+
+
+def unpack(data: bytes, only: tuple[str, ...] | None = None) -> Any:
+    """The packed tree; with `only`, just those keys of it. Raises DamagedError."""
+
+    def decode(node: Any) -> Any:
+        match node:
+            case {"array": name}:
+                return arrays[name]
+            case {"tensor": name, "dtype": dtype}:
+                import torch
+
+                return torch.from_numpy(arrays[name]).to(getattr(torch, dtype))
+            case {"dict": pairs}:
+                return {key: decode(value) for key, value in pairs}
+            case {"tuple": items}:
+                return tuple(map(decode, items))
+            case list():
+                return list(map(decode, node))
+        return node
+
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(data)) as arrays:
+            tree = json.loads(arrays[TREE].tobytes())
+            if only is not None:
+                tree = {"dict": [pair for pair in tree["dict"] if pair[0] in only]}
+            return decode(tree)
+    except Exception as error:  # damage can surface from zipfile, NumPy's header parser or JSON
+        raise DamagedError(str(error) or type(error).__name__) from error
+
+
+def verify(data: bytes) -> None:
+    """Raises DamagedError unless every member matches its checksum."""
+    unpack(data, only=())
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            broken = archive.testzip()
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError) as error:
+        raise DamagedError(str(error)) from error
+    if broken:
+        raise DamagedError(f"{broken} fails its checksum")

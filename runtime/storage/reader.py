@@ -1,0 +1,120 @@
+"""Reads a run directory. It takes no lock, so the run may be going on or may have crashed."""
+
+import contextlib
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from runtime.episode import Episode
+from runtime.errors import UserError
+from runtime.storage import files
+from runtime.storage.archive import DamagedError, unpack, verify
+from runtime.storage.files import Checkpoint, Line
+from runtime.tasks.formats import TaskFormat
+
+Warn = Callable[[str], object]
+
+
+class Run:
+    def __init__(self, path: str | os.PathLike[str], warn: Warn | None = None) -> None:
+        """`warn` is told about every damaged or missing file."""
+        self.path = Path(path)
+        self.warn: Warn = warn or structlog.get_logger().warning
+        manifest_path = self.path / files.MANIFEST
+        if not manifest_path.is_file():
+            raise UserError(f"{self.path} is not a run directory: it has no {files.MANIFEST}")
+        try:
+            manifest = json.loads(manifest_path.read_text(encoding="utf-8-sig"))
+            if manifest["format"] > files.FORMAT:
+                raise UserError(
+                    f"{self.path} has format {manifest['format']}, from a newer cozmo-rl; this one"
+                    f" reads up to format {files.FORMAT}. Upgrade cozmo-rl"
+                )
+            self.settings: dict[str, Any] = dict(manifest["settings"])
+            self.task = TaskFormat.model_validate(manifest["task"])
+            self.imported_steps = int(manifest["imported_steps"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            reason = str(error).splitlines()[0]
+            raise UserError(f"{manifest_path} is damaged: {reason}") from None
+
+    def lines(self) -> list[Line]:
+        """A line for each kept episode. The episode files are the truth; the index is a cache."""
+        indexed = {}
+        with contextlib.suppress(FileNotFoundError):
+            for text in (self.path / files.INDEX).read_bytes().splitlines():
+                with contextlib.suppress(ValueError, KeyError, TypeError):  # torn by a crash
+                    line = json.loads(text)
+                    indexed[line["episode"]] = line
+        undo = self.pending_undo()
+        for number in files.numbers_in(self.path / files.EPISODES):
+            if number not in indexed and not (undo and number >= undo["episode"]):
+                try:
+                    data = self.episode_path(number).read_bytes()
+                    indexed[number] = unpack(data, only=("line",))["line"]
+                except (DamagedError, OSError) as error:
+                    self.warn(f"{self.episode_path(number)} is damaged and left out: {error}")
+        return [indexed[n] for n in sorted(indexed) if not (undo and n >= undo["episode"])]
+
+    def episode_path(self, number: int) -> Path:
+        return files.numbered(self.path / files.EPISODES, number)
+
+    def episode(self, number: int, *, frames: bool = True) -> Episode:
+        try:
+            return files.read_episode(self.episode_path(number), frames=frames)
+        except (DamagedError, OSError) as error:
+            raise UserError(f"{self.episode_path(number)} is damaged or missing: {error}") from None
+
+    def experience(self, lines: list[Line]) -> list[Path]:
+        """The episode files that are learned from, in order."""
+        imported = self.path / files.IMPORTED
+        return [files.numbered(imported, number) for number in files.numbers_in(imported)] + [
+            self.episode_path(line["episode"]) for line in lines if line["kind"] != "test"
+        ]
+
+    def checkpoints(self) -> list[Checkpoint]:
+        undo = self.pending_undo()
+        found = Checkpoint.all_in(self.path)
+        return [each for each in found if not undo or each.serial <= undo["checkpoint"]]
+
+    def newest_state(self) -> bytes | None:
+        """The learner's state from the newest checkpoint that is whole."""
+        for checkpoint in reversed(self.checkpoints()):
+            try:
+                data = checkpoint.path.read_bytes()
+                verify(data)
+                return data
+            except FileNotFoundError:  # the live run has just replaced it with a newer one
+                return self.newest_state()
+            except (DamagedError, OSError) as error:
+                self.warn(f"{checkpoint.path} is damaged ({error}); using the checkpoint before it")
+        return None
+
+    def weights(self, *, best: bool = False) -> dict[str, Any]:
+        """The actor's latest weights, or those of the best test."""
+        if not best:
+            state = self.newest_state()
+            if state is None:
+                raise UserError(f"{self.path} has no whole checkpoint; `resume` would make one")
+            return dict(unpack(state, only=("actor",))["actor"])
+        tests = [line for line in self.lines() if "result" in line]
+        if not tests:
+            raise UserError(f"{self.path} has no finished test, so no best policy")
+        line = max(reversed(tests), key=lambda t: (t["result"]["solved"], t["result"]["mean"]))
+        path = files.numbered(self.path / files.POLICIES, line["test"])
+        try:
+            return dict(unpack(path.read_bytes()))
+        except (DamagedError, OSError) as error:
+            raise UserError(f"{path} is damaged or missing: {error}") from None
+
+    def pending_undo(self) -> dict[str, Any] | None:
+        """An undo that is committed, but whose files may not all be gone yet."""
+        try:
+            return dict(unpack((self.path / files.UNDO).read_bytes()))
+        except FileNotFoundError:
+            return None
+        except DamagedError as error:
+            raise UserError(f"{self.path / files.UNDO} is damaged ({error}); delete it") from None

@@ -1,0 +1,1 @@
+"""What an episode runs on: a robot, or any Gymnasium env."""

@@ -1,0 +1,41 @@
+"""The driving task's terms, shared by training runs and by `CozmoDriver-v0`."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+from numpy.typing import NDArray
+
+from hardware.cozmo_body import FORWARD_MM_S, FRAME_SIZE
+from hardware.robot import Reading
+from runtime.episode import FAILURES
+from runtime.tasks.task import Moment
+
+TIME_LIMIT_STEPS = 450
+LAP_MM = 3000.0
+COMMAND_SIGNALS = frozenset({"speed", "speed_mm_s"})
+DEFAULT_REWARD = "distance"
+
+ACTION_MIRROR = (1.0, -1.0)
+"""In a mirror the same speed is right, with the opposite steering."""
+ACTION_GRID = tuple(
+    (speed, steering) for speed in (0.4, 1.0) for steering in (-0.7, -0.3, 0.0, 0.3, 0.7)
+)
+"""The actions of a discrete algorithm."""
+
+
+def observation_space(frames: int = 2) -> Box:
+    return Box(0, 255, (frames, FRAME_SIZE, FRAME_SIZE), np.uint8)
+
+
+def action_space() -> Box:
+    return Box(np.array([0, -1], np.float32), np.array([1, 1], np.float32))
+
+
+def moment_of(reading: Reading, action: NDArray[Any] | None, duration_s: float = 0.0) -> Moment:
+    """After this action, or at an episode's start. Its signals include the commanded speed."""
+    speed = 0.0 if action is None else float(action[0])
+    signals = {**reading.signals, "speed": speed, "speed_mm_s": speed * FORWARD_MM_S}
+    failure = None if action is None else reading.failure
+    ended_by = failure if failure is None or failure in FAILURES else "failed"
+    return Moment({"image": reading.frame[None]}, signals, duration_s, ended_by)

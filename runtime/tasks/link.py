@@ -1,0 +1,55 @@
+"""Keeps a robot connected, and holds its newest reading."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from hardware.robot import Reading, Robot, RobotError
+
+FIRST_RETRY_S, LAST_RETRY_S = 0.5, 8.0
+
+
+class Link:
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self.latest: Reading | None = None
+        self.frames = 0
+        self.problem: str | None = "connecting"
+        """Why there is no link; None while there is one."""
+        self._arrived = asyncio.Event()
+
+    async def capture(self, changed: Callable[[], None]) -> None:
+        """Runs until cancelled. Only a first connection that fails is an error."""
+        retry_s = FIRST_RETRY_S
+        while True:
+            try:
+                async with self._robot:
+                    try:
+                        async for reading in self._robot.readings():
+                            self.latest, self.problem, retry_s = reading, None, FIRST_RETRY_S
+                            self.frames += 1
+                            changed()
+                            self._arrived.set()
+                        raise RobotError("the robot stopped sending pictures")
+                    finally:  # before the robot takes its time to close
+                        self._robot.stop()
+                        self.problem = "disconnected"
+                        changed()
+            except RobotError as error:
+                if self.latest is None:
+                    raise
+                self.problem = str(error)
+            await asyncio.sleep(retry_s)
+            retry_s = min(2 * retry_s, LAST_RETRY_S)
+
+    async def next(self, not_before_s: float = 0.0) -> Reading:
+        """The first reading from now on that arrives at or after that time."""
+        while True:
+            self._arrived.clear()
+            await self._arrived.wait()
+            if self.latest and self.latest.received_s >= not_before_s:
+                return self.latest
+
+    @property
+    def age_s(self) -> float:
+        return time.perf_counter() - self.latest.received_s if self.latest else 0.0

@@ -1,0 +1,111 @@
+"""Driving a robot, real or simulated, with its camera as the clock."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hardware.cozmo_body import STEP_S, tread_speeds
+from hardware.robot import Reading, Robot, Simulated
+from runtime.settings import RunSettings
+from runtime.tasks import driving
+from runtime.tasks.formats import ActionFormat, ObservationFormat, TaskFormat
+from runtime.tasks.link import Link
+from runtime.tasks.task import Moment, Start
+from runtime.tasks.timing import Delays
+
+HOLD_S = 0.75 * STEP_S
+"""An action holds at least this long; the next frame then ends the step."""
+STALE_S = 0.35
+
+
+class RobotTask:
+    time_limit_steps = driving.TIME_LIMIT_STEPS
+    solved_return: float | None = None
+
+    def __init__(self, robot: Robot, run: RunSettings) -> None:
+        self.robot, self.link = robot, Link(robot)
+        self.simulator = robot if isinstance(robot, Simulated) else None
+        self.automatic = self.simulator is not None and run.operator != "manual"
+        self.paced = run.realtime or not self.automatic
+        if self.simulator:
+            self.simulator.realtime = self.paced
+        action = ActionFormat.of(driving.action_space())
+        self.format = TaskFormat(
+            observation=ObservationFormat.of(driving.observation_space(run.frames), run.frames),
+            action=action.model_copy(update={"mirror": driving.ACTION_MIRROR}),
+            signals=tuple(sorted(robot.signals | driving.COMMAND_SIGNALS)),
+        )
+        self.command = (0.0, 0.0)
+        """The speed and steering that the treads were last given."""
+        self.frame_to_command, self.step_times = Delays(), Delays()
+        self.frames_used = self.frames_skipped = 0
+        self._step_start: Reading | None = None
+        self._testing = False
+        self._training_end: Reading | None = None
+        self._frames_seen = 0
+
+    async def reset(self, start: Start, seed: int) -> Moment:
+        self._testing = start == "test"
+        if self.simulator and self.automatic and start != "here":
+            self.simulator.place(seed, None if self._testing else self._training_end)
+        self._step_start = await self.link.next(time.perf_counter())
+        self._frames_seen = self.link.frames
+        return driving.moment_of(self._step_start, None)
+
+    async def step(self, action: NDArray[Any]) -> Moment:
+        assert self._step_start
+        self.drive(*action.tolist())
+        now_s = time.perf_counter()
+        self.frame_to_command.add(now_s - self._step_start.received_s)
+        reading = await self.link.next(now_s + HOLD_S if self.paced else 0.0)
+        self.step_times.add(reading.received_s - self._step_start.received_s)
+        self.frames_used += 1
+        self.frames_skipped += self.link.frames - self._frames_seen - 1
+        self._frames_seen = self.link.frames
+        # Rounded, so that a simulator's steps are equal however long its clock has run.
+        duration_s = round(reading.time_s - self._step_start.time_s, 9)
+        self._step_start = reading
+        if not self._testing:
+            self._training_end = reading
+        if self.simulator and not self.automatic:  # in a rehearsal, the person judges
+            reading = replace(reading, failure=None)
+        return driving.moment_of(reading, action, duration_s)
+
+    def drive(self, speed: float, steering: float) -> None:
+        self.robot.drive(*tread_speeds(speed, steering))
+        self.command = speed, steering
+
+    def reposition(self, speed: float, steering: float) -> None:
+        """Drive outside any episode. Training goes on from wherever this leads."""
+        self.drive(speed, steering)
+        self._training_end = self.link.latest
+
+    def put_back(self) -> None:
+        """Lift a simulated robot onto the nearest part of the lane."""
+        assert self.simulator and self.link.latest
+        self._training_end = replace(self.link.latest, failure="put_back")
+        self.simulator.place(self.link.frames, self._training_end)
+
+    def stop(self) -> None:
+        self.robot.stop()
+        self.command = (0.0, 0.0)
+
+    def close(self) -> None:
+        """The link closes when its capture ends."""
+
+    @property
+    def hazard(self) -> str | None:
+        """What makes driving unsafe right now, the gravest first."""
+        reading = self.link.latest
+        if self.link.problem or reading is None:
+            return "link_lost"
+        hazards = {
+            "stale_camera": self.paced and self.link.age_s > STALE_S,
+            "picked_up": reading.picked_up,
+            "cliff": reading.cliff,
+            "on_charger": reading.on_charger,
+            "low_battery": reading.battery_low,
+        }
+        return next((name for name, present in hazards.items() if present), None)
