@@ -1,0 +1,72 @@
+"""A second process that stops the robot when this one is killed or freezes.
+
+The robot holds its last wheel command, and a process that is dead cannot take it back.
+"""
+
+import asyncio
+import contextlib
+import subprocess
+import sys
+import time
+from collections.abc import AsyncIterator
+from socket import socket
+from typing import Any
+
+from hardware.links import guard_process
+from hardware.links.channel import Channel
+from hardware.robot import RobotError
+
+
+class Guard:
+    def __init__(self, process: asyncio.subprocess.Process, channel: Channel) -> None:
+        assert process.stdin
+        self._process, self._pipe, self._channel = process, process.stdin, channel
+        self._due_s: float | None = None
+
+    @property
+    def has_acted(self) -> bool:
+        """Whether it has taken over the connection, or is about to."""
+        overdue = self._due_s is not None and time.monotonic() > self._due_s
+        return overdue or self._process.returncode is not None
+
+    def report(self, moving: bool) -> None:
+        """While the robot moves, the next report must follow within `PATIENCE_S`."""
+        if not self.has_acted and not self._pipe.is_closing():
+            self._due_s = time.monotonic() + 0.9 * guard_process.PATIENCE_S if moving else None
+            stop, farewell = self._channel.last_words()
+            self._pipe.write(f"{moving:d},{stop.hex()},{farewell.hex()}\n".encode())
+
+
+@contextlib.asynccontextmanager
+async def guarding(channel: Channel) -> AsyncIterator[Guard]:
+    connection, address = channel.share()
+    # Its own session or group keeps the terminal's Ctrl-C, Ctrl-Z and hang-up away from it.
+    options: dict[str, Any] = {"start_new_session": True, "pass_fds": [connection.fileno()]}
+    if sys.platform == "win32":
+        options = {
+            "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+        }
+    command = [sys.executable, "-I", "-S", guard_process.__file__, *map(str, address or ())]
+    with connection:
+        process = await asyncio.create_subprocess_exec(
+            *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options
+        )
+        assert process.stdin and process.stdout
+        try:
+            if not (process_id := await process.stdout.readline()):
+                raise RobotError(f"Cannot start the guard that stops the robot: {sys.executable}")
+            process.stdin.write(_ticket(connection, int(process_id)).encode() + b"\n")
+            await process.stdout.readline()
+            connection.close()
+            yield Guard(process, channel)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
+
+
+def _ticket(connection: socket, process_id: int) -> str:
+    """What the other process needs to open the socket."""
+    if sys.platform == "win32":
+        return connection.share(process_id).hex()
+    return str(connection.fileno())
