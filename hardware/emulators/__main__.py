@@ -1,0 +1,40 @@
+"""Run an emulator, to rehearse a session without a robot."""
+
+import argparse
+import contextlib
+import importlib
+import sys
+import threading
+
+from hardware.emulators.base import Emulator
+from hardware.links.sdk import SdkRobot
+from hardware.links.wifi import WifiRobot
+
+KINDS = {
+    "cozmo": ("hardware.emulators.app", "AppEmulator", SdkRobot.install_command),
+    "pycozmo": ("hardware.emulators.robot", "RobotEmulator", WifiRobot.install_command),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m hardware.emulators", description=__doc__)
+    parser.add_argument("robot", choices=KINDS, help="the --robot that will connect to it")
+    parser.add_argument("--port", type=int, default=0, help="default: any free one")
+    arguments = parser.parse_args()
+    module, name, install_command = KINDS[arguments.robot]
+    try:
+        emulator: Emulator = getattr(importlib.import_module(module), name)(port=arguments.port)
+        with contextlib.suppress(KeyboardInterrupt), emulator:
+            print(f"python -m runtime --robot {arguments.robot} --address {emulator.address}")
+            print("Enter puts the robot back on the lane; Ctrl-C ends.", flush=True)
+            for _ in sys.stdin:
+                emulator.put_back()
+            threading.Event().wait()
+    except ImportError as error:
+        sys.exit(f"{error}. Install it with: {install_command}")
+    except (OSError, OverflowError) as error:
+        sys.exit(f"Cannot listen on port {arguments.port}: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,150 @@
+"""The robot on its own Wi-Fi: Anki's reliable transport over UDP."""
+
+import asyncio
+import contextlib
+import json
+import math
+from collections.abc import AsyncIterator
+from typing import Any
+
+from pycozmo import Frame
+from pycozmo import protocol_encoder as packets
+from pycozmo.protocol_ast import FrameType
+from pycozmo.protocol_declaration import FIRMWARE_VERSION, MAX_SEQ, OOB_SEQ
+
+from hardware.emulators.base import HOST, Emulator
+from hardware.emulators.body import Chunk
+from hardware.links.telemetry import State
+
+Address = tuple[str, int]
+
+
+class RobotEmulator(Emulator, asyncio.DatagramProtocol):
+    """For `--robot pycozmo`.
+
+    Like the firmware, it executes commands strictly in sequence and drops any that come early.
+    It holds its last wheel command until the client has been silent for `timeout_s`.
+    """
+
+    timeout_s = 5.0
+    after_disconnect = 0
+    """How many datagrams a client sent after its Disconnect; they can harm a real robot."""
+    _client: Address | None = None
+    _departed: Address | None = None
+    _expected: int
+    _acknowledged: int
+
+    @contextlib.asynccontextmanager
+    async def _listen(self, port: int) -> AsyncIterator[int]:
+        self._socket, _ = await self._loop.create_datagram_endpoint(lambda: self, (HOST, port))
+        with contextlib.closing(self._socket):
+            yield self._socket.get_extra_info("sockname")[1]
+
+    def datagram_received(self, data: bytes, addr: Any) -> None:
+        self.after_disconnect += addr == self._departed
+        # PyCozmo's decoder misjudges the last sequence number where the numbers wrap.
+        frame = Frame.from_bytes(data[:10] + bytes(2) + data[12:])
+        if self.faults.lose_next and frame.type != FrameType.PING:
+            self.faults.lose_next -= 1
+        elif not (self.faults.deaf or self.faults.disconnected):
+            self._over_the_air(self._receive, frame, addr)
+
+    def _receive(self, frame: Any, sender: Address) -> None:
+        if frame.type == FrameType.RESET and self._client is None:
+            self._accept(sender)
+        if sender != self._client:
+            return
+        self._heard_s = self._loop.time()
+        if frame.ack != OOB_SEQ:
+            self._acknowledged = max(self._acknowledged, frame.ack + 1)
+        for packet in frame.pkts:
+            if isinstance(packet, packets.Ping):
+                self._send([packet])
+            elif packet.seq == self._expected and self._client:
+                self._expected = (self._expected + 1) % MAX_SEQ
+                self._obey(packet)
+
+    def _accept(self, client: Address) -> None:
+        signature: dict[str, object] = {"version": FIRMWARE_VERSION}
+        if self.faults.factory_firmware:
+            signature = {"version": 10501, "build": "FACTORY"}
+        self._client, self._departed = client, None
+        self._expected = 1  # the reset took the first number, so the first command is dropped
+        self._replies = [
+            packets.Connect(),
+            packets.HardwareInfo(serial_number_head=1),
+            packets.FirmwareSignature(signature=json.dumps(signature)),
+        ]
+        self._acknowledged = 0
+        self._synced_s: float | None = None
+
+    def _obey(self, packet: Any) -> None:
+        match packet:
+            case packets.Enable():
+                self._replies.append(packets.BodyInfo(serial_number=1, body_color=2))
+            case packets.SyncTime():
+                self._synced_s = self._loop.time()
+            case packets.SetOrigin():
+                self.body.set_origin(packet.pose_origin_id)
+            case packets.EnableCamera():
+                self.body.stream(packet.image_send_mode == packets.ImageSendMode.Stream)
+            case packets.EnableStopOnCliff():
+                self.body.stops_on_cliff = packet.enable
+            case packets.SetHeadAngle():
+                self.body.head_angle_rad = packet.angle_rad
+            case packets.SetLiftHeight():
+                self.body.lift_height_mm = packet.height_mm
+            case packets.StopAllMotors():
+                self.body.command(0.0, 0.0, 0.0)
+            case packets.DriveWheels():
+                acceleration = min(packet.lwheel_accel_mmps2, packet.rwheel_accel_mmps2)
+                self.body.command(packet.lwheel_speed_mmps, packet.rwheel_speed_mmps, acceleration)
+            case packets.Disconnect():
+                self._departed = self._client
+                self._hang_up()
+
+    def _report(self, state: State, chunks: list[Chunk]) -> None:
+        if self._client is None:
+            return
+        if self.faults.disconnected or self._loop.time() - self._heard_s > self.timeout_s:
+            self._hang_up()
+            return
+        if unanswered := self._replies[self._acknowledged :]:
+            self._send(unanswered, self._acknowledged, len(self._replies) - 1)
+        if self._synced_s is not None:
+            self._send([self._state_packet(state, self._loop.time() - self._synced_s)])
+            for chunk in chunks:
+                self._send([_chunk_packet(chunk)])
+
+    def _state_packet(self, state: State, time_s: float) -> Any:
+        return packets.RobotState(
+            timestamp=round(1000 * time_s),
+            pose_origin_id=state.origin,
+            pose_x=state.position_mm.real,
+            pose_y=state.position_mm.imag,
+            pose_angle_rad=math.remainder(state.heading_rad, math.tau),
+            head_angle_rad=state.head_angle_rad,
+            lift_height_mm=self.body.lift_height_mm,
+            battery_voltage=state.battery_v,
+            status=int(state.status),
+            cliff_data_raw=(state.cliff_raw, 0, 0, 0),
+        )
+
+    def _send(self, contents: list[Any], first: int = OOB_SEQ, last: int = OOB_SEQ) -> None:
+        frame = Frame(FrameType.ROBOT, first, last, (self._expected - 1) % MAX_SEQ, contents)
+        self._over_the_air(self._socket.sendto, frame.to_bytes(), self._client)
+
+    def _hang_up(self) -> None:
+        self._client = None
+        self.body.rest()
+
+
+def _chunk_packet(chunk: Chunk) -> Any:
+    return packets.ImageChunk(
+        image_id=chunk.picture,
+        image_encoding=packets.ImageEncoding.JPEGMinimizedGray,
+        image_resolution=packets.ImageResolution.QVGA,
+        image_chunk_count=chunk.total,
+        chunk_id=chunk.number,
+        data=chunk.data,
+    )
