@@ -1,0 +1,162 @@
+"""Checks a robot step by step, and says what to do about each fault."""
+
+import asyncio
+import itertools
+import statistics
+import time
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import Image
+
+from hardware.robot import Reading, Robot, RobotError, Simulated
+
+FRAMES = 30
+FRAME_TIMEOUT_S = 3.0
+LOWEST_RATE_HZ = 12.0
+HIGHEST_JITTER_MS = 30.0
+CLIFF_TRIPS_RAW, CLIFF_CLEARS_RAW = 400, 600
+TURN_MM_S = 60.0
+TURNED_RAD = 0.01
+TURNS = 4
+MOTION_TIMEOUT_S = 1.5
+LONGEST_DELAY_MS = 400.0
+
+Stream = AsyncIterator[Reading]
+
+
+class Finding(NamedTuple):
+    name: str
+    ok: bool
+    text: str
+    """One line: what was measured and, if that is not good, the remedy."""
+
+
+async def examine(robot: Robot, move: bool, frame_path: Path) -> AsyncIterator[Finding]:
+    """Connect, yield a finding for each check, and disconnect. Only `move` turns the treads."""
+    if isinstance(robot, Simulated):
+        robot.realtime = True
+    step, started_s = "connection", time.perf_counter()
+    try:
+        async with robot:
+            yield Finding(step, True, f"Connected in {time.perf_counter() - started_s:.1f} s.")
+            step, stream = "camera", robot.readings()
+            readings = [await _next(stream) for _ in range(FRAMES)]
+            yield _camera(readings)
+            yield await asyncio.to_thread(_save_frame, readings[-1], frame_path)
+            yield _battery(readings[-1])
+            yield _footing(readings[-1])
+            yield _floor(readings)
+            if move:
+                step = "motion"
+                yield await _motion(robot, stream)
+    except RobotError as error:
+        yield Finding(step, False, str(error))
+
+
+async def _next(stream: Stream) -> Reading:
+    try:
+        async with asyncio.timeout(FRAME_TIMEOUT_S):
+            return await anext(stream)
+    except TimeoutError:
+        raise RobotError(
+            f"No picture came for {FRAME_TIMEOUT_S:g} s. Move closer to the robot, or restart it."
+        ) from None
+
+
+def _judge(name: str, ok: bool, measured: str, remedy: str) -> Finding:
+    return Finding(name, ok, measured if ok else f"{measured} {remedy}")
+
+
+def _camera(readings: list[Reading]) -> Finding:
+    gaps_s = [b.received_s - a.received_s for a, b in itertools.pairwise(readings)]
+    rate_hz, jitter_ms = 1 / statistics.mean(gaps_s), 1000 * statistics.stdev(gaps_s)
+    return _judge(
+        "camera",
+        rate_hz >= LOWEST_RATE_HZ and jitter_ms <= HIGHEST_JITTER_MS,
+        f"{rate_hz:.1f} frames a second, jitter {jitter_ms:.0f} ms.",
+        "Driving needs a steady 15: move closer to the robot, away from other Wi-Fi, and close"
+        " busy programs.",
+    )
+
+
+def _save_frame(reading: Reading, path: Path) -> Finding:
+    try:
+        Image.fromarray(reading.frame if reading.camera is None else reading.camera).save(path)
+    except (OSError, ValueError) as error:
+        return Finding("frame", False, f"Cannot save {path}: {error}. Choose another .png path.")
+    return Finding("frame", True, f"Saved {path}. On the lane it should show both tapes.")
+
+
+def _battery(reading: Reading) -> Finding:
+    if reading.battery_v is None:
+        return Finding("battery", True, "This robot reports none.")
+    measured = f"{reading.battery_v:.2f} V."
+    return _judge("battery", not reading.battery_low, measured, "That is low: charge the robot.")
+
+
+def _footing(reading: Reading) -> Finding:
+    if reading.on_charger or reading.picked_up:
+        where = "on its charger" if reading.on_charger else "picked up"
+        return Finding("footing", False, f"The robot is {where}. Set it on the lane by hand.")
+    return Finding("footing", True, "The robot stands on the floor.")
+
+
+def _floor(readings: list[Reading]) -> Finding:
+    if readings[-1].on_charger or readings[-1].picked_up:
+        return Finding("cliff", False, "Not measured. Set the robot on the lane and check again.")
+    trips = any(reading.cliff or reading.signals.get("cliff_seen") for reading in readings)
+    raw = [reading.signals["cliff_raw"] for reading in readings if "cliff_raw" in reading.signals]
+    marginal = bool(raw) and min(raw) < CLIFF_CLEARS_RAW
+    verdict = "trips" if trips else "may trip" if marginal else "does not trip"
+    detail = f" (it reads {min(raw):.0f} and trips below {CLIFF_TRIPS_RAW})" if raw else ""
+    return _judge(
+        "cliff",
+        not (trips or marginal),
+        f"This floor {verdict} the cliff sensor{detail}.",
+        "Use a lighter mat or, on the floor and away from stairs, set cliff_stop to false.",
+    )
+
+
+async def _motion(robot: Robot, stream: Stream) -> Finding:
+    """Twitch left and right on the spot, which is safe even on a table."""
+    delays_ms = []
+    for turn in range(TURNS):
+        before = await _at_rest(stream)
+        if before.on_charger or before.picked_up or before.cliff:
+            return Finding("motion", False, "Not measured. Set the robot on the lane first.")
+        speed_mm_s = TURN_MM_S * (-1) ** turn
+        reading, sent_s = before, time.perf_counter()
+        try:
+            robot.drive(speed_mm_s, -speed_mm_s)
+            async with asyncio.timeout(MOTION_TIMEOUT_S):
+                while not _has_turned(before, reading):
+                    reading = await anext(stream)
+        except TimeoutError:
+            return Finding(
+                "motion", False, "No motion was seen. Free the treads, and restart the robot."
+            )
+        finally:
+            robot.stop()
+        delays_ms.append(1000 * (reading.received_s - sent_s))
+    delay_ms = statistics.median(delays_ms)
+    return _judge(
+        "motion",
+        delay_ms <= LONGEST_DELAY_MS,
+        f"{delay_ms:.0f} ms from a command to the first frame that reports motion.",
+        "That is too late to steer well: move closer to the robot, away from other Wi-Fi.",
+    )
+
+
+def _has_turned(before: Reading, after: Reading) -> bool:
+    return abs(after.signals["heading_rad"] - before.signals["heading_rad"]) > TURNED_RAD
+
+
+async def _at_rest(stream: Stream) -> Reading:
+    recent = [await _next(stream) for _ in range(3)]
+    while _has_turned(recent[-3], recent[-1]):
+        if len(recent) > FRAMES:
+            raise RobotError("The robot keeps turning. Set it on a firm floor and let go of it.")
+        recent.append(await _next(stream))
+    return recent[-1]
