@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import statistics
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,7 +33,7 @@ class Finding(NamedTuple):
     """One line: what was measured and, if that is not good, the remedy."""
 
 
-async def examine(robot: Robot, move: bool, frame_path: Path) -> AsyncIterator[Finding]:
+async def examine(robot: Robot, move: bool, frame_path: Path) -> AsyncGenerator[Finding]:
     """Connect, yield a finding for each check, and disconnect. Only `move` turns the treads."""
     if isinstance(robot, Simulated):
         robot.realtime = True
@@ -115,7 +115,7 @@ def _floor(readings: list[Reading]) -> Finding:
         "cliff",
         not (trips or marginal),
         f"This floor {verdict} the cliff sensor{detail}.",
-        "Use a lighter mat or, on the floor and away from stairs, set cliff_stop to false.",
+        "Use a lighter mat or, on the floor and away from stairs, use --set cliff_stop=false.",
     )
 
 

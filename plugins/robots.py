@@ -1,10 +1,12 @@
 """Offers the robots in `hardware`."""
 
-from runtime.api import Robot, hookimpl
+from runtime.api import hookimpl
 
 
 @hookimpl
-def cozmo_rl_robots() -> dict[str, type[Robot]]:
+def cozmo_rl_robots() -> dict[str, type]:
+    from hardware.links.sdk import SdkRobot
+    from hardware.links.wifi import WifiRobot
     from hardware.sim.robot import SimRobot
 
-    return {"sim": SimRobot}
+    return {"sim": SimRobot, "cozmo": SdkRobot, "pycozmo": WifiRobot}

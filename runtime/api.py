@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from hardware.robot import Reading, Robot, RobotError, Simulated
+from runtime.errors import UserError
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -31,6 +32,7 @@ __all__ = [
     "Spaces",
     "Step",
     "Update",
+    "UserError",
     "hookimpl",
 ]
 
@@ -167,7 +169,8 @@ class Algorithm(Protocol):
     actor: "nn.Module"
     """Maps an `Observation` to greedy actions, and holds every weight that `policy` uses."""
 
-    def __init__(self, spaces: Spaces, settings: Any, device: str) -> None: ...
+    def __init__(self, spaces: Spaces, settings: Any, device: str) -> None:
+        """Raise `UserError` to refuse spaces that it cannot learn on."""
 
     def policy(self, context: EpisodeContext) -> Policy:
         """How to act for one episode."""

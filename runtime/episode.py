@@ -60,6 +60,10 @@ class Episode:
             raise UserError(f"the reward {type(reward).__name__} gave a value that is not finite")
         return rewards
 
+    def observation(self, moment: int, stack: int) -> Frame:
+        recent = range(max(0, moment + 1 - stack), moment + 1)
+        return stack_frames([{k: v[i] for k, v in self.frames.items()} for i in recent], stack)
+
     def failing_at(self, steps: int) -> Self:
         """As if the operator had stopped it after this many steps."""
         return replace(

@@ -1,6 +1,7 @@
 """Errors that are the user's to put right, and so are shown as one line."""
 
 import difflib
+import importlib.util
 from collections.abc import Iterable
 
 
@@ -33,3 +34,8 @@ def missing_extra(what: str, extra: str) -> UserError:
     return UserError(
         f'{what} needs the {extra!r} extra. In the checkout, run: pip install ".[{extra}]"'
     )
+
+
+def require_extra(what: str, extra: str, *modules: str) -> None:
+    if not all(map(importlib.util.find_spec, modules)):
+        raise missing_extra(what, extra)

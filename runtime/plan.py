@@ -50,6 +50,17 @@ def make_plan(assignments: Sequence[Assignment]) -> Plan:
     return Plan(run, task, algorithm.cls, settings, scorer, table)
 
 
+def task_and_reward(assignments: Sequence[Assignment]) -> tuple[RunSettings, Task, Reward]:
+    """A plan without a learner, for those who bring a policy of their own."""
+    run = run_settings(assignments)
+    assert run.reward
+    reward = registry.reward(run.reward)
+    check_keys(run, assignments, [(reward.name, reward.cls)])
+    task, _ = make_task(run, assignments)
+    check_signals(reward, task.format, run)
+    return run, task, reward_settings(reward, assignments)
+
+
 def run_settings(assignments: Sequence[Assignment]) -> RunSettings:
     run = config.validate(RunSettings, None, config.values_for(RunSettings, None, assignments))
     if run.env and run.robot:

@@ -20,7 +20,7 @@ class RunSettings(Settings):
     """A name, or a .py file. Default: sim."""
     env: str | None = None
     """A Gymnasium id, to train on instead of a robot."""
-    env_options: dict[str, Any] = {}
+    env_options: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments for gymnasium.make."""
     pixels: bool = False
     """Observe the env's rendered picture."""

@@ -38,6 +38,7 @@ class SimRobot:
     def __init__(self, settings: SimSettings) -> None:
         self.world = World(settings.track, settings.delay_steps)
         self.realtime = False
+        self.lap_mm = self.world.track.length_mm
         self._command = (0.0, 0.0)
         self._changed = asyncio.Event()
 

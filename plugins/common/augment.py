@@ -16,6 +16,6 @@ def random_crop(images: Tensor, margin: int, stride: int) -> Tensor:
     size = (height - 2 * margin, width - 2 * margin)
     top, left = torch.randint(2 * margin + 1, (2, count)).numpy()
     # NumPy copies whole rows here, which is six times faster than torch's indexing.
-    windows = sliding_window_view(images.cpu().numpy(), size, axis=(2, 3))  # type: ignore[call-overload]
+    windows = sliding_window_view(images.cpu().numpy(), size, axis=(2, 3))
     crops = windows[..., ::stride, ::stride][np.arange(count), :, top, left]
     return torch.from_numpy(crops).to(images.device)

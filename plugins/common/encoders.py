@@ -27,7 +27,11 @@ class ImageEncoder(nn.Module):
         self.layers = nn.Sequential()
         for outputs, kernel, stride in settings.convolutions:
             kernel = min(kernel, height, width)
-            self.layers.append(nn.Conv2d(channels, outputs, kernel, stride))
+            convolution = nn.Conv2d(channels, outputs, kernel, stride)
+            if settings.initialisation == "xavier":
+                nn.init.xavier_uniform_(convolution.weight)
+                nn.init.zeros_(convolution.get_parameter("bias"))
+            self.layers.append(convolution)
             if settings.batch_norm:
                 self.layers.append(nn.BatchNorm2d(outputs))
             self.layers.append(nn.ReLU(inplace=True))

@@ -26,17 +26,19 @@ class Mlp(nn.Module):
         # A plain list, because looking parameters up through nn.Module costs as much as a layer.
         self._layers: list[tuple[Tensor, Tensor]] = []
         for i, (fan_in, fan_out) in enumerate(pairwise([inputs, *settings.hidden, outputs])):
-            bound = fan_in**-0.5
+            bound = bias_bound = fan_in**-0.5
+            if settings.initialisation == "xavier":
+                bound, bias_bound = (6 / (fan_in + fan_out)) ** 0.5, 0.0
             weight = nn.Parameter(torch.empty(*stack, fan_in, fan_out).uniform_(-bound, bound))
-            bias = nn.Parameter(torch.empty(*stack, 1, fan_out).uniform_(-bound, bound))
+            bias = nn.Parameter(torch.empty(*stack, 1, fan_out).uniform_(-bias_bound, bias_bound))
             self.register_parameter(f"weight{i}", weight)
             self.register_parameter(f"bias{i}", bias)
             self._layers.append((weight, bias))
 
     def forward(self, x: Tensor) -> Tensor:
-        linear = torch.addmm
+        linear = torch.baddbmm if self._copies else torch.addmm
         if self._copies:
-            linear, x = torch.baddbmm, x.expand(self._copies, -1, -1)
+            x = x.expand(self._copies, -1, -1)
         *hidden, (last_weight, last_bias) = self._layers
         for weight, bias in hidden:
             x = linear(bias, x, weight)

@@ -28,6 +28,8 @@ class NetworkSettings(AlgorithmSettings):
     """Width of each hidden layer."""
     activation: Literal["relu", "tanh"] = "relu"
     """Of the hidden layers."""
+    initialisation: Literal["fan_in", "xavier"] = "fan_in"
+    """torch's usual weights, or Xavier's with biases of 0."""
     layer_norm: bool = True
     """Layer normalisation in the hidden layers."""
     optimiser: Literal["adam", "sgd"] = "adam"

@@ -30,7 +30,7 @@ class DdpgSettings(ActorSettings):
     epsilon_episodes: int = Field(default=30, ge=1)
     """Episodes over which epsilon falls."""
     saturation: float = Field(default=0.01, ge=0)
-    """Weight of the loss on the actor's output before tanh. Without it, steering sticks at a limit."""
+    """Weight of a loss on the actor's output before tanh, or steering sticks at a limit."""
 
     @classmethod
     def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:

@@ -1,8 +1,8 @@
-from runtime.api import Algorithm, hookimpl
+from runtime.api import hookimpl
 
 
 @hookimpl
-def cozmo_rl_algorithms() -> dict[str, type[Algorithm]]:
+def cozmo_rl_algorithms() -> dict[str, type]:
     from plugins.dqn.dqn import Dqn
 
     return {"dqn": Dqn}

@@ -4,7 +4,7 @@ from runtime.api import Reward, Step
 
 
 class SpeedCrash(Reward):
-    """+1 for a step on the lane and -10 for leaving it, both growing with speed (thesis, eq. 4.1)."""
+    """+1 on the lane and -10 for leaving it, both growing with speed (thesis, eq. 4.1)."""
 
     signals = frozenset({"speed"})
 

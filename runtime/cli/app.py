@@ -5,13 +5,31 @@ import sys
 import typer
 
 from hardware.robot import RobotError
-from runtime.cli import plugins, resume, train
+from runtime.cli import (
+    doctor,
+    evaluate,
+    export,
+    new_plugin,
+    plugins,
+    report,
+    resume,
+    sweep,
+    train,
+    trial,
+)
 from runtime.errors import PluginError, UserError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.callback(invoke_without_command=True)(train.train)
 app.command()(resume.resume)
+app.command("eval")(evaluate.evaluate)
+app.command()(report.report)
+app.command()(export.export)
+app.command()(sweep.sweep)
+app.command(hidden=True)(trial.trial)
+app.command()(doctor.doctor)
 app.command()(plugins.plugins)
+app.command()(new_plugin.new_plugin)
 
 
 def run() -> None:

@@ -30,6 +30,7 @@ Track = Annotated[
     text("thesis (default), oval, kidney, serpentine, random[:SEED], or a TOML file.", "NAME"),
 ]
 Realtime = Annotated[bool, Option("--realtime", help="Run the simulator at 15 steps a second.")]
+Best = Annotated[bool, Option("--best", help="The policy that tested best, not the latest.")]
 Steps = Annotated[int | None, text("Exit after this many steps in all, solved or not.", "N")]
 Seed = Annotated[int | None, text("The same seed gives the same run. Default: 0.", "N")]
 Port = Annotated[int | None, text("The console's port. Default: 8765, or a free one.", "N")]

@@ -8,21 +8,25 @@ from runtime.config import Assignment, from_table
 from runtime.learning.process import LearnerProcess
 
 
-def start(assignments: Sequence[Assignment], run_dir: Path | None) -> int:
+def start(assignments: Sequence[Assignment], run_dir: Path | None, *, summary: bool = True) -> int:
     with LearnerProcess() as learner:
-        return _train(learner, assignments, run_dir, resuming=False)
+        return _train(learner, assignments, run_dir, False, summary)
 
 
-def go_on(run_dir: Path, changes: Sequence[Assignment]) -> int:
+def go_on(run_dir: Path, changes: Sequence[Assignment], *, summary: bool = True) -> int:
     from runtime.storage.reader import Run
 
     assignments = [*from_table(Run(run_dir).settings), *changes]
     with LearnerProcess() as learner:
-        return _train(learner, assignments, run_dir, resuming=True)
+        return _train(learner, assignments, run_dir, True, summary)
 
 
 def _train(
-    learner: LearnerProcess, assignments: Sequence[Assignment], path: Path | None, resuming: bool
+    learner: LearnerProcess,
+    assignments: Sequence[Assignment],
+    path: Path | None,
+    resuming: bool,
+    summary: bool,
 ) -> int:
     """Returns the exit code. These imports take a second, which the learner spends on its own."""
     from runtime.cli.foreground import Foreground
@@ -40,6 +44,6 @@ def _train(
         cockpit = foreground.cockpit
         place = Store(path, held, cockpit.tell) if path and held else path
         session = foreground.run(train(plan, learner, place, cockpit, foreground.services))
-    if session:
+    if session and summary:
         print(summarise(session, plan))
     return foreground.exit_code

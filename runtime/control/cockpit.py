@@ -112,8 +112,13 @@ class Cockpit:
             self.tell(FAULTS[ended_by])
         self.changed.set()
 
+    async def policy_may_drive(self) -> None:
+        while self.state.driver != "policy":
+            self.changed.clear()
+            await self.changed.wait()
+
     async def play(self, script: Script, recorder: Recorder) -> None:
-        """Run an episode for `state.driver`. Afterwards `recorder.ended_by` is set, come what may."""
+        """Run an episode for `state.driver`. However it goes, `recorder.ended_by` is set."""
         self.recorder = recorder
         episode = self._episode = asyncio.create_task(self._guarded(script, recorder))
         self.apply(self.state.begin_episode())

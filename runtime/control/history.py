@@ -81,6 +81,12 @@ def measure(episode: Episode, reward: Reward) -> Line:
     return line
 
 
+def seeds_of(run_seed: int, episode: int) -> tuple[int, int]:
+    """For the world and for the policy. They need no saved state, so resuming cannot shift them."""
+    world, policy = np.random.SeedSequence([run_seed, episode]).generate_state(2).tolist()
+    return world, policy
+
+
 def lapped(line: Line) -> bool | None:
     """By the advance along the lane where it is known, else by odometry; None without either."""
     distance_mm = line.get("progress_mm", line.get("distance_mm"))

@@ -108,9 +108,9 @@ class State:
         return Transition(state) if ended_by is None or goes_on else state.halt(ended_by)
 
     def _may_drive(self, keys: Keys) -> bool:
-        """A person may back away from a cliff, and drive to and off the charger."""
+        """A person may back away from a cliff, and drive a flat robot to its charger."""
         if self.must_release or self.mode == "closed":
             return False
         if self.hazard == "cliff":
             return keys[0] < 0
-        return self.hazard in (None, "on_charger", "low_battery")
+        return self.hazard in (None, "low_battery")

@@ -6,6 +6,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from runtime.episode import Frame
 from runtime.errors import UserError
 from runtime.tasks.codecs import ActionCodec, as_batch
 from runtime.tasks.formats import TaskFormat
+from runtime.threads import settle_with
 
 HANG_S = 10.0
 T = TypeVar("T")
@@ -86,14 +88,17 @@ class Pilot:
         loop = asyncio.get_running_loop()
         future: asyncio.Future[T] = loop.create_future()
 
+        def deliver(result: T) -> None:
+            if not future.done():
+                future.set_result(result)
+
         def job() -> None:
-            settle: Callable[[Any], None]
             try:
-                settle, outcome = future.set_result, function()
+                report = partial(deliver, function())
             except Exception as error:
-                settle, outcome = future.set_exception, error  # type: ignore[assignment]
+                report = partial(settle_with, future, error)
             with contextlib.suppress(RuntimeError):  # the loop has closed meanwhile
-                loop.call_soon_threadsafe(lambda: future.done() or settle(outcome))
+                loop.call_soon_threadsafe(report)
 
         self._jobs.put(job)
         return future

@@ -14,7 +14,7 @@ from runtime.api import EpisodeContext
 from runtime.control.cockpit import Cockpit
 from runtime.control.commands import Command
 from runtime.control.episode_loop import Recorder, Script
-from runtime.control.history import History, describe_test, is_scored, measure
+from runtime.control.history import History, describe_test, is_scored, measure, seeds_of
 from runtime.control.keeper import Keeper
 from runtime.control.pilot import Pilot, Weights
 from runtime.control.program import Program, Spawn
@@ -174,8 +174,7 @@ class Session(Program):
 
     async def _script(self, kind: Kind) -> Script:
         history, task = self.history, self._plan.task
-        sequence = np.random.SeedSequence([self._plan.settings.seed, history.last_number + 1])
-        world_seed, policy_seed = sequence.generate_state(2).tolist()
+        world_seed, policy_seed = seeds_of(self._plan.settings.seed, history.last_number + 1)
         if kind == "demo":
             limit = task.time_limit_steps
             return Script(self.cockpit.by_hand, "here", world_seed, limit, after_step=self._stream)
@@ -303,4 +302,5 @@ class Session(Program):
         await self.open()
         self.revision += 1
         if self._test and self._test.number >= number:
-            self._test, self._test_wanted = None, self._test.number == number
+            self._test_wanted = self._test.number == number
+            self._test = None

@@ -1,5 +1,6 @@
 """The learner: replay, an algorithm, and the updates between them."""
 
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -65,7 +66,7 @@ class Learner:
             self._updates += 1
         weights = self.algorithm.actor.state_dict()
         metrics = self._plain_metrics()
-        self._check_finite([weights, metrics])
+        self._check_finite(weights)
         arrays = {name: tensor.cpu().numpy().copy() for name, tensor in weights.items()}
         self._cpu_s += time.process_time() - started_cpu_s
         return Progress(self._updates, arrays, metrics, self._cpu_s)
@@ -98,14 +99,17 @@ class Learner:
             else:
                 self.add(episode)
         if state is not None:
-            saved = unpack(state)
-            self.start_from(state)
-            self.replay.load_state_dict(saved["replay"])
-            self._updates, self._metrics = saved["updates"], saved["metrics"]
-            self._rng.bit_generator.state = saved["numpy_rng"]
-            for kind in self._generators.keys() & saved["torch_rng"].keys():
-                self._generators[kind].set_rng_state(saved["torch_rng"][kind])
+            self.load(state)
         return problems
+
+    def load(self, state: bytes) -> None:
+        self.start_from(state)
+        saved = unpack(state, only=("replay", "updates", "metrics", "numpy_rng", "torch_rng"))
+        self.replay.load_state_dict(saved["replay"])
+        self._updates, self._metrics = saved["updates"], saved["metrics"]
+        self._rng.bit_generator.state = saved["numpy_rng"]
+        for kind in self._generators.keys() & saved["torch_rng"].keys():
+            self._generators[kind].set_rng_state(saved["torch_rng"][kind])
 
     def start_from(self, state: bytes) -> None:
         """Take the algorithm's state alone: weights, targets and optimisers."""
@@ -121,21 +125,23 @@ class Learner:
         return {"cpu": torch} | ({} if kind == "cpu" else {kind: getattr(torch, kind)})
 
     def _plain_metrics(self) -> dict[str, float]:
-        return {
-            name: value.item() if isinstance(value, torch.Tensor) else float(value)
+        values = {
+            name: torch.as_tensor(value, dtype=torch.float32).item()
             for name, value in self._metrics.items()
         }
+        return {name: float(value) for name, value in values.items() if math.isfinite(value)}
 
     def _check_finite(self, tree: Any) -> None:
         if isinstance(tree, dict | list | tuple):
             for branch in tree.values() if isinstance(tree, dict) else tree:
                 self._check_finite(branch)
-        elif isinstance(tree, torch.Tensor) and tree.is_floating_point():
-            if not tree.sum().isfinite() and not tree.isfinite().all():  # the sum is the quick test
-                raise UserError(
-                    f"learning diverged: weights are not finite after {self._updates} updates."
-                    " They were neither used nor saved"
-                )
+        elif isinstance(tree, torch.Tensor) and not (
+            tree.sum().isfinite() or tree.isfinite().all()
+        ):
+            raise UserError(
+                f"learning diverged: weights are not finite after {self._updates} updates."
+                " They were neither used nor saved"
+            )
 
 
 def _prepare_torch(device: str, threads: int) -> None:

@@ -3,11 +3,10 @@
 import contextlib
 import json
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-
-import structlog
 
 from runtime.episode import Episode
 from runtime.errors import UserError
@@ -19,11 +18,15 @@ from runtime.tasks.formats import TaskFormat
 Warn = Callable[[str], object]
 
 
+def to_stderr(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
 class Run:
-    def __init__(self, path: str | os.PathLike[str], warn: Warn | None = None) -> None:
+    def __init__(self, path: str | os.PathLike[str], warn: Warn = to_stderr) -> None:
         """`warn` is told about every damaged or missing file."""
         self.path = Path(path)
-        self.warn: Warn = warn or structlog.get_logger().warning
+        self.warn = warn
         manifest_path = self.path / files.MANIFEST
         if not manifest_path.is_file():
             raise UserError(f"{self.path} is not a run directory: it has no {files.MANIFEST}")

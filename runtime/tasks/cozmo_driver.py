@@ -11,7 +11,7 @@ from PIL import Image
 from hardware.cozmo_body import STEP_S, tread_speeds
 from hardware.robot import Pixels
 from hardware.sim.robot import SimRobot
-from runtime import config, plan, registry
+from runtime import plan
 from runtime.api import Step
 from runtime.config import Assignment
 from runtime.episode import FAILURES
@@ -49,20 +49,14 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         assignments = [Assignment(key, value) for key, value in settings.items()]
-        run = plan.run_settings(assignments)
-        assert run.reward
-        reward = registry.reward(run.reward)
-        plan.check_keys(run, assignments, [(reward.name, reward.cls)])
-        task, _ = plan.make_task(run, assignments)
+        run, task, self._reward = plan.task_and_reward(assignments)
         assert isinstance(task, RobotTask)
-        plan.check_signals(reward, task.format, run)
-        self._reward = plan.reward_settings(reward, assignments)
         self._simulator = task.simulator
 
         self.render_mode = render_mode
         self.observation_space = driving.observation_space(run.frames)
         self.action_space = driving.action_space()
-        self._limits = self.action_space.low, self.action_space.high
+        self._limits = driving.action_space().low, driving.action_space().high
         self._frames: list[Pixels] = []
         self._stack = run.frames
         self._signals: Mapping[str, float] = {}
@@ -94,7 +88,7 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
         observation, info = self._observe(moment)
         return observation, reward, failed, bool(moment.ended_by) and not failed, info
 
-    def render(self) -> Pixels | None:  # type: ignore[override]
+    def render(self) -> Pixels | None:
         """The camera, beside the view from above in a simulator."""
         if self.render_mode is None:
             return None
@@ -113,7 +107,7 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
 
 
 class FlatOut:
-    """The simulated world, stepped directly: nothing can be harmed, so there is no loop to pay for."""
+    """The simulated world, stepped directly: nothing can be harmed, so no loop is needed."""
 
     def __init__(self, robot: SimRobot) -> None:
         self._world = robot.world

@@ -24,11 +24,11 @@ ACTION_GRID = tuple(
 """The actions of a discrete algorithm."""
 
 
-def observation_space(frames: int = 2) -> Box:
+def observation_space(frames: int = 2) -> Box[Any]:
     return Box(0, 255, (frames, FRAME_SIZE, FRAME_SIZE), np.uint8)
 
 
-def action_space() -> Box:
+def action_space() -> Box[Any]:
     return Box(np.array([0, -1], np.float32), np.array([1, 1], np.float32))
 
 

@@ -98,7 +98,7 @@ class TaskFormat(BaseModel, frozen=True):
 
     def check_fits(self, task: "TaskFormat", owner: str) -> None:
         """Raises UserError unless `owner`, made on this task, sees and acts as `task` does."""
-        if self.observation != task.observation:
+        if self.observation.parts != task.observation.parts:
             theirs, ours = ([part.shape for part in t.observation.parts] for t in (self, task))
             raise UserError(f"{owner} has other observations: shapes {theirs}, not {ours}")
         theirs_, ours_ = ((t.action.discrete, t.action.low, t.action.high) for t in (self, task))

@@ -1,0 +1,5 @@
+from runtime.conformance import AlgorithmConformance
+
+
+class TestTd3(AlgorithmConformance):
+    plugin = "td3"

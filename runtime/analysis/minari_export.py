@@ -1,0 +1,89 @@
+"""A run's experience as a Minari dataset."""
+
+import os
+import shutil
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import minari
+import numpy as np
+from gymnasium import spaces
+from minari.data_collector.episode_buffer import EpisodeBuffer
+
+from runtime import config, plan, registry
+from runtime.api import Reward
+from runtime.episode import Episode
+from runtime.errors import UserError
+from runtime.storage.reader import Run
+from runtime.storage.store import disk_errors
+from runtime.tasks.formats import TaskFormat
+
+DATASET_ID = "episodes-v0"
+
+
+def to_minari(run: Run, root: Path) -> int:
+    """Writes `root / DATASET_ID`, an episode at a time, and returns how many there were."""
+    numbers = [line["episode"] for line in run.lines() if line["kind"] != "test"]
+    if not numbers:
+        raise UserError(f"{run.path} has no episodes of its own to export")
+    plugin = registry.reward("env" if run.settings["env"] else run.settings["reward"])
+    reward = plan.reward_settings(plugin, config.from_table(run.settings))
+    buffers = (_buffer(run.episode(number), run.task, reward) for number in numbers)
+    with disk_errors(root):
+        root.mkdir(parents=True, exist_ok=True)
+        with (
+            tempfile.TemporaryDirectory(dir=root) as scratch,
+            mock.patch.dict(os.environ, MINARI_DATASETS_PATH=str(Path(scratch).resolve())),
+            warnings.catch_warnings(action="ignore"),  # it asks for an author and a code link
+        ):
+            dataset = minari.create_dataset_from_buffers(
+                DATASET_ID,
+                [next(buffers)],
+                algorithm_name=Path(run.settings["plugin"]).stem,
+                description=f"Experience of {run.settings['env'] or 'CozmoDriver-v0'}",
+                observation_space=_observation_space(run.task),
+                action_space=_action_space(run.task),
+                jpeg_encoding=False,
+            )
+            dataset.update_dataset_from_buffer(buffers)  # type: ignore[arg-type]
+            shutil.rmtree(root / DATASET_ID, ignore_errors=True)
+            (Path(scratch) / DATASET_ID).rename(root / DATASET_ID)
+    return len(numbers)
+
+
+def _buffer(episode: Episode, task: TaskFormat, reward: Reward) -> EpisodeBuffer:
+    moments = [episode.observation(i, task.observation.stack) for i in range(len(episode) + 1)]
+    observations = {key: np.array([moment[key] for moment in moments]) for key in moments[0]}
+    last = np.arange(len(episode)) == len(episode) - 1
+    return EpisodeBuffer(
+        observations=_alone_or_together(observations),
+        actions=episode.actions,  # type: ignore[arg-type]
+        rewards=episode.rewards(reward).tolist(),
+        terminations=(last & episode.failed).tolist(),
+        truncations=(last & (not episode.failed)).tolist(),
+        infos=dict(episode.signals),
+    )
+
+
+def _observation_space(task: TaskFormat) -> spaces.Space[Any]:
+    parts: dict[str, spaces.Space[Any]] = {}
+    if task.observation.image:
+        parts["image"] = spaces.Box(0, 255, task.observation.image, np.uint8)
+    if task.observation.vector:
+        parts["vector"] = spaces.Box(-np.inf, np.inf, (task.observation.vector,), np.float32)
+    return spaces.Dict(parts) if len(parts) > 1 else next(iter(parts.values()))
+
+
+def _alone_or_together(observations: dict[str, Any]) -> Any:
+    return observations if len(observations) > 1 else next(iter(observations.values()))
+
+
+def _action_space(task: TaskFormat) -> spaces.Space[Any]:
+    action = task.action
+    if action.discrete:
+        return spaces.Discrete(task.spaces.action_size, start=int(action.low[0]))
+    low, high = (np.array(b, action.dtype).reshape(action.shape) for b in (action.low, action.high))
+    return spaces.Box(low, high, dtype=low.dtype.type)

@@ -1,0 +1,109 @@
+"""Pictures of one driving run: where it went, a lap, and what its policy looks at."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from matplotlib.collections import LineCollection
+from numpy.typing import NDArray
+
+from hardware.robot import Pixels
+from hardware.sim.robot import SimRobot, SimSettings
+from runtime.analysis.film import film
+from runtime.analysis.report.figures import Picture, new_axes, new_figure, picture
+from runtime.analysis.report.groups import Record
+from runtime.episode import FAILURES, Episode
+from runtime.errors import UserError
+from runtime.policy import TrainedPolicy
+from runtime.tasks.codecs import ActionCodec
+
+MAX_PATHS = 150
+PATCH, PATCH_STEP = 8, 4
+
+
+def driving_pictures(record: Record) -> Iterator[Picture]:
+    run = record.run
+    sim = SimRobot(SimSettings(**run.settings["sim"])) if run.settings["robot"] == "sim" else None
+    if "x_mm" in run.task.signals and record.training:
+        yield _map(record, sim)
+    try:
+        episode = run.episode(
+            record.tests[-1]["test"] if record.tests else record.lines[-1]["episode"]
+        )
+        if "image" in episode.frames:
+            yield Picture("lap.gif", film(episode, sim))
+            yield _saliency(TrainedPolicy(run), episode)
+    except UserError as error:
+        run.warn(f"a picture is left out: {error}")
+
+
+def _map(record: Record, sim: SimRobot | None) -> Picture:
+    title = "Paths, and where episodes failed" if sim else "Paths by odometry, from each start"
+    axes = new_axes(title, "mm")
+    if sim:
+        track = sim.world.track
+        for side in (1j, -1j):
+            tape = track.line + side * track.tangents * (
+                track.layout.outer_mm - track.layout.tape_mm / 2
+            )
+            axes.plot(tape.real, tape.imag, color="0.8", linewidth=4, zorder=0)
+
+    count = len(record.training)
+    numbers, paths, ends = [], [], []
+    for index in np.unique(np.linspace(0, count - 1, MAX_PATHS).astype(int)):
+        try:
+            episode = record.run.episode(record.training[index]["episode"], frames=False)
+        except UserError as error:
+            record.run.warn(str(error))
+            continue
+        numbers.append(index + 1)
+        paths.append(_path(episode))
+        ends += [paths[-1][-1]] if episode.failed else []
+    if sim:  # every failure, not only those of the paths shown
+        ends = [line["end_mm"] for line in record.training if line["ended_by"] in FAILURES]
+    lines = LineCollection(paths, array=numbers, cmap="viridis", linewidths=1.2)
+    axes.add_collection(lines)
+    axes.figure.colorbar(lines, ax=axes, label="episode")
+    axes.plot(*np.reshape(ends, (-1, 2)).T, "x", color="crimson", markersize=5)
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.autoscale()
+    return picture("paths", axes.figure)
+
+
+def _path(episode: Episode) -> NDArray[np.float64]:
+    signals = episode.signals
+    if "true_x_mm" in signals:
+        return np.column_stack([signals["true_x_mm"], signals["true_y_mm"]])
+    points = signals["x_mm"] + 1j * signals["y_mm"]
+    points = (points - points[0]) * np.exp(-1j * signals["heading_rad"][0])
+    return np.column_stack([points.real, points.imag])
+
+
+def _saliency(policy: TrainedPolicy, episode: Episode) -> Picture:
+    figure = new_figure()
+    figure.suptitle("What the policy looks at: how much hiding a patch changes its action")
+    grid = figure.subplots(2, 3).flat
+    for axes, moment in zip(grid, np.linspace(0, len(episode), 6).astype(int), strict=True):
+        image = episode.observation(moment, policy.run.task.observation.stack)["image"]
+        heat, extent = _occlusion(policy, image), (0, 4, 0, 3)
+        axes.imshow(image[-1], cmap="gray", vmin=0, vmax=255, extent=extent)
+        glow = np.dstack([np.ones_like(heat), 0.25 * heat, np.zeros_like(heat), 0.8 * heat])
+        axes.imshow(glow, extent=extent, interpolation="bilinear")
+        axes.set_title(f"step {moment}", fontsize="small")
+        axes.axis("off")
+    return picture("saliency", figure)
+
+
+@torch.no_grad()
+def _occlusion(policy: TrainedPolicy, image: Pixels) -> NDArray[np.float32]:
+    """From 0 to 1. It needs no gradients, so it works for every algorithm."""
+    corners = range(0, image.shape[-1] - PATCH + 1, PATCH_STEP)
+    hidden = np.repeat(image[None], len(corners) ** 2 + 1, axis=0)
+    floor_grey = np.median(image)
+    for index, (top, left) in enumerate((y, x) for y in corners for x in corners):
+        hidden[index, :, top : top + PATCH, left : left + PATCH] = floor_grey
+    chosen = policy.actor.algorithm.actor({"image": torch.from_numpy(hidden)})
+    actions = ActionCodec(policy.run.task.action).forward(chosen)
+    change = (actions[:-1] - actions[-1]).norm(dim=1).reshape(len(corners), -1)
+    heat: NDArray[np.float32] = (change / change.max().clamp(min=1e-9)).numpy()
+    return heat

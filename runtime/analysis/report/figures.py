@@ -1,0 +1,47 @@
+"""The look of a report's figures."""
+
+import base64
+import io
+import re
+from dataclasses import dataclass
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+
+matplotlib.rcParams.update(
+    {
+        "text.parse_math": False,  # a $ in a user's label is a dollar sign
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "grid.alpha": 0.3,
+    }
+)
+
+
+@dataclass(frozen=True)
+class Picture:
+    file_name: str
+    data: bytes
+
+    @property
+    def url(self) -> str:
+        kind = self.file_name.rpartition(".")[2]
+        return f"data:image/{kind};base64,{base64.b64encode(self.data).decode()}"
+
+
+def new_figure() -> Figure:
+    return Figure(figsize=(6.4, 4), dpi=110, layout="tight")
+
+
+def new_axes(title: str, x_label: str) -> Axes:
+    axes = new_figure().add_subplot(title=title, xlabel=x_label)
+    axes.grid()
+    return axes
+
+
+def picture(name: str, figure: Figure | SubFigure) -> Picture:
+    assert isinstance(figure, Figure)
+    file = io.BytesIO()
+    figure.savefig(file, format="png")
+    return Picture(re.sub(r"[^\w-]", "_", name) + ".png", file.getvalue())

@@ -1,0 +1,1 @@
+"""Many runs: over seeds, a grid, or a search, on this machine or on a Dask cluster."""

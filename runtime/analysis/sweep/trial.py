@@ -1,0 +1,93 @@
+"""One run of a sweep, in a process of its own: here, or on a worker that shares no disk."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from runtime import registry
+from runtime.errors import UserError
+from runtime.storage import files
+
+Table = dict[str, Any]
+_running: set[subprocess.Popen[str]] = set()
+
+
+def run_here(table: Table, run_dir: Path) -> None:
+    """Start the run, or go on with it. Raises UserError with its last words if it fails."""
+    command = [sys.executable, "-m", "runtime", "trial", str(run_dir), json.dumps(table)]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    pipe, ignored = subprocess.PIPE, subprocess.DEVNULL
+    with subprocess.Popen(
+        command,
+        stdin=pipe,
+        stdout=ignored,
+        stderr=pipe,
+        text=True,
+        errors="replace",
+        env=environment,
+    ) as process:
+        assert process.stderr
+        _running.add(process)
+        errors = process.stderr.read().strip().splitlines()
+        process.wait()
+        _running.discard(process)
+    if process.returncode:
+        last_words = errors[-1] if errors else f"exit code {process.returncode}"
+        raise UserError(last_words.removeprefix("error: "))
+
+
+def stop_all() -> None:
+    """Each run saves and exits."""
+    for process in list(_running):
+        assert process.stdin
+        process.stdin.close()
+
+
+def luggage(table: Table) -> dict[str, bytes]:
+    """The plugin files and older runs that these settings name."""
+    plugins = [
+        table[key] for key in ("plugin", "reward", "robot") if registry.is_file(table[key] or "")
+    ]
+    runs = [run for run in (table["start_from"], *table["replay_from"]) if run]
+    return {name: Path(name).read_bytes() for name in plugins} | {r: zipped(Path(r)) for r in runs}
+
+
+def run_away(table: Table, carried: dict[str, bytes]) -> bytes:
+    """On a worker: run in a scratch folder, and return the run directory, zipped."""
+    with tempfile.TemporaryDirectory(prefix="cozmo-rl-") as scratch:
+        moved = {}
+        for index, (name, data) in enumerate(carried.items()):
+            path = Path(scratch, str(index), Path(name).name)
+            path.parent.mkdir()
+            if registry.is_file(name):
+                path.write_bytes(data)
+            else:
+                unzip(data, path)
+            moved[name] = str(path)
+        local = {
+            key: moved.get(table[key], table[key])
+            for key in ("plugin", "reward", "robot", "start_from")
+        }
+        local["replay_from"] = [moved[run] for run in table["replay_from"]]
+        run_here(table | local, Path(scratch, "run"))
+        return zipped(Path(scratch, "run"))
+
+
+def zipped(folder: Path) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for path in folder.rglob("*"):
+            if path.name != files.LOCK:
+                archive.write(path, path.relative_to(folder))
+    return file.getvalue()
+
+
+def unzip(data: bytes, folder: Path) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        archive.extractall(folder)

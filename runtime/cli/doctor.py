@@ -1,0 +1,42 @@
+import asyncio
+import signal
+from contextlib import aclosing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from runtime.cli import options
+
+
+def doctor(
+    robot: options.Robot = None,
+    address: options.Address = None,
+    move: Annotated[bool, typer.Option("--move", help="Also turn the treads briefly.")] = False,
+    frame: Annotated[Path, typer.Option(metavar="FILE", help="Where to save a picture.")] = Path(
+        "doctor.png"
+    ),
+    sets: options.Set = None,
+) -> None:
+    """Check a robot step by step, and say how to mend what fails."""
+    from hardware.doctor import examine
+    from runtime import plan
+    from runtime.tasks.robot_task import RobotTask
+
+    _, task, _ = plan.task_and_reward(
+        options.gather(None, None, sets, robot=robot, address=address)
+    )
+    if not isinstance(task, RobotTask):
+        raise typer.BadParameter("doctor checks robots, not envs")
+
+    async def check() -> bool:
+        healthy = True
+        async with aclosing(examine(task.robot, move, frame)) as findings:
+            async for name, ok, text in findings:
+                print(f"{'ok' if ok else 'FAIL':5}{name:12}{text}", flush=True)
+                healthy &= ok
+        return healthy
+
+    # Like Ctrl-C, which asyncio turns into a cancellation that stops the treads.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    raise typer.Exit(0 if asyncio.run(check()) else 1)

@@ -1,0 +1,68 @@
+import json
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from runtime.cli import options
+from runtime.cli.options import text
+
+
+def evaluate(
+    run: options.RunDir,
+    best: options.Best = False,
+    episodes: Annotated[int, typer.Option(min=1, metavar="N", help="How many to drive.")] = 10,
+    robot: options.Robot = None,
+    address: options.Address = None,
+    track: options.Track = None,
+    realtime: options.Realtime = False,
+    seed: options.Seed = None,
+    sets: options.Set = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    gif: Annotated[
+        Path | None, text("The first episode's film. Default: RUN/eval.gif.", "FILE")
+    ] = None,
+    port: options.Port = None,
+    host: options.Host = None,
+) -> None:
+    """Measure a run's greedy policy, on any track or robot."""
+    from runtime import plan
+    from runtime.analysis.evaluation import Evaluation, task_settings
+    from runtime.analysis.film import film
+    from runtime.cli.foreground import Foreground
+    from runtime.control.station import operate
+    from runtime.policy import TrainedPolicy
+    from runtime.storage.store import write_file
+
+    policy = TrainedPolicy.load(run, best=best)
+    flags = {"robot": robot, "address": address, "track": track, "realtime": realtime}
+    changes = options.gather(None, None, sets, seed=seed, port=port, host=host, **flags)
+    settings, task, reward = plan.task_and_reward(task_settings(policy.run, changes))
+    policy.run.task.check_fits(task.format, str(run))
+
+    with closing(task), Foreground(task, settings, to_stderr=True) as foreground:
+        evaluation = Evaluation(foreground.cockpit, policy, reward, episodes, settings.seed)
+
+        async def prepare() -> Evaluation:
+            return evaluation
+
+        foreground.run(operate(foreground.cockpit, prepare, foreground.services))
+
+    results = evaluation.results()
+    if evaluation.first and "image" in evaluation.first.frames:
+        driven = foreground.cockpit.robot
+        data = film(evaluation.first, driven and driven.simulator, aspect=4 / 3 if driven else 1)
+        results["gif"] = str(write_file(gif or run / "eval.gif", data))
+    print(json.dumps(results, indent=2) if as_json else _table(results))
+    raise typer.Exit(foreground.exit_code)
+
+
+def _table(results: dict[str, Any]) -> str:
+    laps = f", {results['lapped']} lapped" if "lapped" in results else ""
+    rows = [f"{results['episodes']} episodes{laps}"]
+    rows.append(" " * 16 + "".join(f"{name:>10}" for name in ("mean", "std", "min", "max")))
+    for name, figures in results.items():
+        if isinstance(figures, dict):
+            rows.append(f"{name:16}" + "".join(f"{value:10,.2f}" for value in figures.values()))
+    return "\n".join(rows + ([f"Film: {results['gif']}"] if "gif" in results else []))

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from runtime.cli import options
+from runtime.errors import require_extra
+
+
+def export(
+    run: options.RunDir,
+    best: options.Best = False,
+    minari: Annotated[
+        bool, typer.Option("--minari", help="Also the episodes, as a dataset.")
+    ] = False,
+    out: Annotated[Path | None, options.text("Default: RUN/export.", "DIR")] = None,
+) -> None:
+    """Write a run's policy as ONNX, and its episodes as a Minari dataset."""
+    require_extra("export", "export", "onnx", "onnxruntime", "onnxscript", "minari", "h5py")
+    from runtime.analysis.onnx_export import to_onnx
+    from runtime.policy import TrainedPolicy
+    from runtime.storage.store import write_file
+
+    policy, out = TrainedPolicy.load(run, best=best), out or run / "export"
+    model, difference = to_onnx(policy)
+    path = write_file(out / "policy.onnx", model)
+    print(f"Policy: {path} (within {difference:.1e} of torch under onnxruntime)")
+    if minari:
+        from runtime.analysis.minari_export import DATASET_ID, to_minari
+
+        count = to_minari(policy.run, out)
+        print(
+            f'{count} episodes: set MINARI_DATASETS_PATH={out}, then minari.load_dataset("{DATASET_ID}")'
+        )

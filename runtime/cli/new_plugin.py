@@ -1,0 +1,47 @@
+import re
+from pathlib import Path
+from string import Template
+from typing import Annotated, Literal
+
+import typer
+
+from runtime.errors import UserError
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def new_plugin(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Such as my-algo.")],
+    kind: Annotated[
+        Literal["algorithm", "reward"], typer.Option(help="What to write.")
+    ] = "algorithm",
+) -> None:
+    """Write a working plugin package, with a test, in the folder NAME."""
+    from runtime import registry
+    from runtime.storage.store import write_file
+
+    if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name) or len(name) > 40:
+        raise UserError(f"a plugin's name is lower-case letters, digits and hyphens, not {name!r}")
+    if name in registry.installed(kind).plugins:
+        raise UserError(f"an installed {kind} is already called {name}")
+    if Path(name).exists():
+        raise UserError(f"{name} already exists here")
+    module = "cozmo_" + name.replace("-", "_")
+    words = {
+        "name": name,
+        "module": module,
+        "Class": re.sub("[-_]", "", name.title()) + kind.title(),
+    }
+    paths = {
+        "pyproject.toml": "pyproject.toml",
+        f"{module}/__init__.py": f"{kind}.py",
+        f"tests/test_{module}.py": f"test_{kind}.py",
+    }
+    for path, template in paths.items():
+        text = (TEMPLATES / f"{template}.txt").read_text(encoding="utf-8")
+        write_file(Path(name, path), Template(text).substitute(words).encode())
+    option = "--plugin" if kind == "algorithm" else "--reward"
+    print(f"Wrote {name}/{module}/__init__.py. Next:")
+    print(
+        f'  pip install -e "./{name}[test]"\n  pytest {name}\n  python -m runtime {option} {name}'
+    )
