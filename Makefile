@@ -10,7 +10,7 @@ run: $(VENV)/.run
 	$(BIN)/python -m runtime --plugin sac --reward distance $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -n 3 $(ARGS)
+	$(BIN)/python -m pytest -n 3 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -3,11 +3,13 @@
 import time
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol, Self, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 Pixels = NDArray[np.uint8]
 
@@ -49,7 +51,7 @@ class Robot(Protocol):
     Every method is called on the event loop, and none may block it.
     """
 
-    Settings: ClassVar[type[BaseModel]]
+    Settings: ClassVar[type["BaseModel"]]
     signals: ClassVar[frozenset[str]]
 
     def __init__(self, settings: Any) -> None: ...

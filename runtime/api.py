@@ -62,6 +62,8 @@ class Spaces:
     """The vector's length; 0 if observations have none."""
     action: Box | Discrete
     """A flat Box from -1 to 1, or a Discrete that starts at 0. The runtime converts."""
+    motors: bool = False
+    """The actions drive a robot's motors, which lag and should be driven smoothly."""
 
     @property
     def action_size(self) -> int:
@@ -82,7 +84,7 @@ class AlgorithmSettings(Settings):
     """Steps of random actions before learning starts."""
     warmup_hold: int = Field(default=4, ge=1, le=100)
     """Steps for which each random action is held. A robot smooths away briefer ones."""
-    updates_per_step: float = Field(default=4.0, ge=0, le=1000)
+    updates_per_step: float = Field(default=2.0, ge=0, le=1000)
     """Updates earned by each step."""
     updates_per_episode: int = Field(default=0, ge=0)
     """Updates earned by each episode."""

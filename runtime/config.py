@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -112,6 +112,10 @@ def check_owners(
 def validate(
     model: type[Model], section: str | None, values: Mapping[str, Any], seed: int = 0
 ) -> Model:
+    for name, value in values.items():  # pydantic would take `true` for the number 1
+        kind = model.model_fields[name].annotation
+        if isinstance(value, bool) and {kind, *get_args(kind)} & {int, float}:
+            raise UserError(f"{name} = {value}: input should be a number")
     try:
         return model.model_validate(values, context={"seed": seed})
     except ValidationError as error:

@@ -13,8 +13,12 @@ from runtime.api import Observation, Spaces
 THUMBNAIL_SIDE = 16
 
 
-def centred(images: Tensor) -> Tensor:
-    return images.float().sub_(128).mul_(1 / 64)
+def standardised(images: Tensor) -> Tensor:
+    """Each image at mean 0 and spread 1, so that the light does not matter. All channels but the
+    last become differences from the next: in a stack of frames, that is the motion.
+    """
+    x = F.layer_norm(images.float(), images.shape[1:], eps=1.0)
+    return torch.cat([x[:, :-1] - x[:, 1:], x[:, -1:]], dim=1) if x.shape[1] > 1 else x
 
 
 class ImageEncoder(nn.Module):
@@ -23,6 +27,7 @@ class ImageEncoder(nn.Module):
     def __init__(self, shape: tuple[int, int, int], settings: NetworkSettings) -> None:
         super().__init__()
         self._window = settings.shift, settings.subsample
+        self._standardise = settings.standardise
         _, channels, height, width = centre_crop(torch.empty(1, *shape), *self._window).shape
         self.layers = nn.Sequential()
         for outputs, kernel, stride in settings.convolutions:
@@ -45,7 +50,8 @@ class ImageEncoder(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         crop = random_crop if self.training else centre_crop
-        features: Tensor = self.layers(centred(crop(images, *self._window)))
+        images = crop(images, *self._window)
+        features: Tensor = self.layers(standardised(images) if self._standardise else images / 255)
         return features
 
 
@@ -78,7 +84,7 @@ class Decoder(nn.Module):
         return self._weight * F.mse_loss(self.linear.forward(features), self._thumbnails(images))
 
     def _thumbnails(self, images: Tensor) -> Tensor:
-        return centred(centre_crop(images, (self._stride - 1) // 2, self._stride)).flatten(1)
+        return standardised(centre_crop(images, (self._stride - 1) // 2, self._stride)).flatten(1)
 
 
 class Encoders(nn.Module):

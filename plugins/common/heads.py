@@ -8,6 +8,13 @@ from torch.nn import functional as F
 
 from plugins.common.settings import NetworkSettings
 
+WIDE = 256
+
+
+def _cpu_has_bfloat16() -> bool:
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
 
 class Mlp(nn.Module):
     """Maps (B, inputs) to (B, outputs).
@@ -22,6 +29,8 @@ class Mlp(nn.Module):
         super().__init__()
         self._copies, self._layer_norm = copies, settings.layer_norm
         self._activation = torch.relu_ if settings.activation == "relu" else torch.tanh
+        wide = min(settings.hidden, default=0) >= WIDE
+        self._halves = settings.bfloat16 and wide and _cpu_has_bfloat16()
         stack = (copies,) if copies else ()
         # A plain list, because looking parameters up through nn.Module costs as much as a layer.
         self._layers: list[tuple[Tensor, Tensor]] = []
@@ -41,9 +50,11 @@ class Mlp(nn.Module):
             x = x.expand(self._copies, -1, -1)
         *hidden, (last_weight, last_bias) = self._layers
         for weight, bias in hidden:
+            if self._halves and self.training and x.is_cpu and weight.shape[-2] >= WIDE:
+                x, weight, bias = x.bfloat16(), weight.bfloat16(), bias.bfloat16()
             x = linear(bias, x, weight)
             x = self._activation(F.layer_norm(x, x.shape[-1:]) if self._layer_norm else x)
-        return linear(last_bias, x, last_weight)
+        return linear(last_bias, x.float() if self._halves else x, last_weight)
 
 
 class Critics(Mlp):

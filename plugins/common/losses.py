@@ -1,11 +1,14 @@
 """Terms of an actor's loss that suit a robot, whichever algorithm trains it."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from pydantic import Field
 from torch import Tensor
 from torch.nn import functional as F
 
 from plugins.common.settings import NetworkSettings
-from runtime.api import Batch
+from runtime.api import Batch, Spaces
 
 
 class ActorSettings(NetworkSettings):
@@ -13,6 +16,10 @@ class ActorSettings(NetworkSettings):
     """Weight of the loss for acting differently n steps later, which keeps a robot from weaving."""
     imitation: float = Field(default=3.0, ge=0)
     """Weight of the loss for acting unlike a person did."""
+
+    @classmethod
+    def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
+        return {**super().defaults_for(spaces), **({} if spaces.motors else {"smoothness": 0})}
 
 
 def habit_loss(

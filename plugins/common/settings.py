@@ -1,16 +1,17 @@
 """The settings that the common parts read."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from runtime.api import AlgorithmSettings
+from runtime.api import AlgorithmSettings, Spaces
 
 Width = Annotated[int, Field(ge=1, le=4096)]
 
 
 class NetworkSettings(AlgorithmSettings):
-    convolutions: tuple[tuple[Width, Width, Width], ...] = ((16, 5, 5),)
+    convolutions: tuple[tuple[Width, Width, Width], ...] = ((16, 3, 2), (16, 3, 2))
     """[channels, kernel, stride] of each layer of the image encoder."""
     batch_norm: bool = False
     """Batch normalisation after each convolution."""
@@ -20,7 +21,9 @@ class NetworkSettings(AlgorithmSettings):
     """Images are moved at random by up to this many pixels in training."""
     subsample: int = Field(default=2, ge=1, le=8)
     """The encoder looks at every n-th row and column. Shifts vary which ones."""
-    reconstruction: float = Field(default=1.0, ge=0)
+    standardise: bool = True
+    """Normalise each image's contrast, and show its frames as differences."""
+    reconstruction: float = Field(default=3.0, ge=0)
     """Weight of the loss for redrawing a thumbnail of the image from its features."""
     shared_encoder: bool = True
     """One encoder, trained by the critic alone, instead of one for each network and target."""
@@ -32,9 +35,19 @@ class NetworkSettings(AlgorithmSettings):
     """torch's usual weights, or Xavier's with biases of 0."""
     layer_norm: bool = True
     """Layer normalisation in the hidden layers."""
+    bfloat16: bool = True
+    """Train layers of 256 × 256 and more in bfloat16, on a CPU that has it: up to 4× faster."""
     optimiser: Literal["adam", "sgd"] = "adam"
     """SGD has no momentum."""
     learning_rate: float = Field(default=1e-3, gt=0, le=1)
     """For every network."""
     tau: float = Field(default=0.02, gt=0, le=1)
     """How far target networks move towards the learned ones in an update."""
+
+    @classmethod
+    def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
+        if spaces.motors:  # robot time is dear, and a crash is never far ahead
+            return {"gamma": 0.9, "updates_per_step": 4, "shift": 4, "convolutions": ((16, 7, 7),)}
+        if spaces.image:
+            return {"reconstruction": 1}
+        return {"gamma": 0.98, "n_step": 3, "updates_per_step": 1, "warmup_steps": 300}

@@ -34,10 +34,8 @@ class DdpgSettings(ActorSettings):
 
     @classmethod
     def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
-        if spaces.image:
-            return {"updates_per_step": 2}
-        learning = {"gamma": 0.98, "n_step": 3, "updates_per_step": 1, "warmup_steps": 300}
-        return {**learning, "smoothness": 0}
+        # Each update trains the actor too, so half as many do as much as SAC's.
+        return {**super().defaults_for(spaces), "updates_per_step": 2 if spaces.motors else 1}
 
 
 class Actor(nn.Module):

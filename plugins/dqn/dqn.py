@@ -31,7 +31,8 @@ class DqnSettings(exploration.ExplorationSettings, NetworkSettings):
     @classmethod
     def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
         if spaces.image:
-            return {"updates_per_step": 2}
+            briefly = {"explore_start": 0.3, "explore_decay": 500} if spaces.motors else {}
+            return {**super().defaults_for(spaces), **briefly}
         return {
             "gamma": 0.99,
             "n_step": 3,

@@ -2,8 +2,6 @@
 
 import copy
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import torch
 from gymnasium.spaces import Box
@@ -30,13 +28,6 @@ class SacSettings(ActorSettings):
     """Critic updates for each update of the actor."""
     noise_correlation: float = Field(default=0.8, ge=0, lt=1)
     """Between one step's exploration noise and the next's."""
-
-    @classmethod
-    def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
-        if spaces.image:
-            return {}
-        learning = {"gamma": 0.98, "n_step": 3, "updates_per_step": 1, "warmup_steps": 300}
-        return {**learning, "smoothness": 0, "noise_correlation": 0.5}
 
 
 class Actor(nn.Module):

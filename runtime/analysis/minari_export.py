@@ -48,7 +48,8 @@ def to_minari(run: Run, root: Path) -> int:
                 action_space=_action_space(run.task),
                 jpeg_encoding=False,
             )
-            dataset.update_dataset_from_buffer(buffers)  # type: ignore[arg-type]
+            for buffer in buffers:
+                dataset.update_dataset_from_buffer([buffer])
             shutil.rmtree(root / DATASET_ID, ignore_errors=True)
             (Path(scratch) / DATASET_ID).rename(root / DATASET_ID)
     return len(numbers)

@@ -29,6 +29,5 @@ def export(
         from runtime.analysis.minari_export import DATASET_ID, to_minari
 
         count = to_minari(policy.run, out)
-        print(
-            f'{count} episodes: set MINARI_DATASETS_PATH={out}, then minari.load_dataset("{DATASET_ID}")'
-        )
+        print(f"Dataset: {out / DATASET_ID}, {count} episodes")
+        print(f'Load it with MINARI_DATASETS_PATH={out} and minari.load_dataset("{DATASET_ID}")')

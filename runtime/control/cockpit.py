@@ -155,7 +155,7 @@ class Cockpit:
             ended_by = await run_episode(self.task, script, recorder)
         except Exception:
             self._episode, recorder.ended_by = None, "error"
-            self.close("error")
+            self.apply(self.state.close("error"))  # the error itself ends the program
             raise
         self._episode, recorder.ended_by = None, ended_by
         self.task.stop()

@@ -62,7 +62,7 @@ class Program:
             "phase": self.phase,
             "mode": cockpit.state.mode,
             "next": self._advice(),
-            "episode": history.last_number + cockpit.state.running,
+            "episode": history.last_number + (cockpit.state.running or self.running_steps > 0),
             "episode_steps": self.running_steps,
             "kept_episodes": len(history.lines),
             "revision": self.revision,

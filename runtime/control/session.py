@@ -57,6 +57,7 @@ class Session(Program):
         self._test: Test | None = None
         self._test_wanted = False
         self._unsaved: Recorder | None = None
+        self._committing = False
         self._fed_steps = 0
         self._clock = time.perf_counter(), time.process_time()
 
@@ -91,9 +92,10 @@ class Session(Program):
     async def finish(self) -> None:
         for _, done in self._chores:
             done.cancel()
-        if self._unsaved:
+        if self._unsaved and not self._committing:
             await self._save_episode(self._unsaved)
         await self._keeper.back_up()
+        self.history = History(await self._writer(self.store.run.lines))
 
     def command(
         self, command: Command, received_s: float | None = None
@@ -123,6 +125,10 @@ class Session(Program):
         phase = self._busy_with or super().phase
         waits_to_test = phase == "waiting" and self._test and not self.cockpit.state.automatic
         return "test" if waits_to_test else phase
+
+    @property
+    def running_steps(self) -> int:
+        return len(self._unsaved or ())
 
     def status(self) -> dict[str, Any]:
         status, recorder = super().status(), self._unsaved
@@ -215,13 +221,13 @@ class Session(Program):
         line = self._line(episode)
         if self._test and episode.kind == "test" and not self._worth_watching(line):
             episode.frames.pop("image", None)
-        written = self._writer(self.store.add_episode, episode, line, self._timing(line))
-        self._unsaved = None
-        self.history.add(line)
         if episode.kind != "test" and self.cockpit.state.mode != "closed":
             self._trainer.feed(recorder.episode(self._fed_steps))
-            self._trainer.allow(self.schedule.allowance(self.history))
-        await written
+        self._committing = True
+        await self._writer(self.store.add_episode, episode, line, self._timing(line))
+        self._unsaved, self._committing = None, False
+        self.history.add(line)  # only now, so that nothing is shown that a crash could lose
+        self._trainer.allow(self.schedule.allowance(self.history))
         return line
 
     def _worth_watching(self, line: Line) -> bool:

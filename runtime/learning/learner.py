@@ -39,7 +39,7 @@ class Learner:
         assignments = config.from_table(settings)
         run = plan.run_settings(assignments)
         assert run.reward
-        self._task, self._device = task, run.device
+        self.task, self._device = task, run.device
         _prepare_torch(run.device, run.threads)
         torch.manual_seed(run.seed)
         self._rng = np.random.default_rng(run.seed)
@@ -89,7 +89,7 @@ class Learner:
 
     def restore(self, state: bytes | None, experience: list[Path]) -> list[str]:
         """Rebuild replay and load a state, if there is one. Returns what was wrong with files."""
-        self.replay = Replay(self._task, self._settings, self._device)
+        self.replay = Replay(self.task, self._settings, self._device)
         problems = []
         for path in experience:
             try:

@@ -178,4 +178,5 @@ class Replay:
         return observations
 
     def _tensor(self, values: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(values).to(self._device)
+        tensor = torch.from_numpy(values)
+        return tensor if self._device == "cpu" else tensor.to(self._device)

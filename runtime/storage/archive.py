@@ -5,6 +5,7 @@ Zip's checksums make any damage an error when the file is read.
 
 import io
 import json
+import re
 import zipfile
 import zlib
 from typing import Any
@@ -24,7 +25,8 @@ def pack(tree: Any) -> bytes:
     arrays: dict[str, Any] = {}
 
     def member(name: str, array: NDArray[Any]) -> str:
-        while name in arrays:
+        name = re.sub(r"[^\w.]", "_", name, flags=re.ASCII)
+        while name in arrays or name in (TREE, "file", "allow_pickle"):  # savez's own arguments
             name += "_"
         arrays[name] = array
         return name
@@ -49,7 +51,6 @@ def pack(tree: Any) -> bytes:
             return node
         raise TypeError(f"{name} is a {type(node).__name__}; only tensors and JSON can be saved")
 
-    arrays[TREE] = None
     arrays[TREE] = np.frombuffer(json.dumps(encode(tree, "")).encode(), np.uint8)
     file = io.BytesIO()
     np.savez(file, allow_pickle=False, **arrays)

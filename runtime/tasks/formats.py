@@ -69,6 +69,7 @@ class ActionFormat(BaseModel, frozen=True):
     """Set where a discrete algorithm chooses among these continuous actions."""
     mirror: tuple[float, ...] | None = None
     """Factors that turn an action into the one for the mirrored image, if there is one."""
+    motors: bool = False
 
     @classmethod
     def of(cls, space: spaces.Space[Any]) -> Self:
@@ -94,7 +95,8 @@ class TaskFormat(BaseModel, frozen=True):
 
     @property
     def spaces(self) -> Spaces:
-        return Spaces(self.observation.image, self.observation.vector, self.action.algorithm_space)
+        seen, action = self.observation, self.action
+        return Spaces(seen.image, seen.vector, action.algorithm_space, action.motors)
 
     def check_fits(self, task: "TaskFormat", owner: str) -> None:
         """Raises UserError unless `owner`, made on this task, sees and acts as `task` does."""

@@ -34,7 +34,7 @@ class RobotTask:
         action = ActionFormat.of(driving.action_space())
         self.format = TaskFormat(
             observation=ObservationFormat.of(driving.observation_space(run.frames), run.frames),
-            action=action.model_copy(update={"mirror": driving.ACTION_MIRROR}),
+            action=action.model_copy(update={"mirror": driving.ACTION_MIRROR, "motors": True}),
             signals=tuple(sorted(robot.signals | driving.COMMAND_SIGNALS)),
         )
         self.command = (0.0, 0.0)

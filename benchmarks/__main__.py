@@ -1,0 +1,40 @@
+"""python -m benchmarks [SUITE...] prints the rows of docs/performance.md. With no suite, all."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import learning, micro
+from benchmarks.table import HEADER
+
+SUITES = {
+    suite.__name__.replace("_", "-"): suite
+    for suite in (
+        learning.main_command,
+        learning.driving,
+        learning.other_conditions,
+        learning.other_plugins,
+        learning.plain_env,
+        learning.staying_solved,
+        learning.ablation,
+        learning.pendulum_pixels,
+        learning.classic,
+        learning.untuned_envs,
+        learning.presets,
+        micro.updates,
+        micro.acting,
+        micro.starting,
+    )
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
+    names = parser.parse_args().suites or list(SUITES)
+    if unknown := set(names) - set(SUITES):
+        parser.error(f"no suite {unknown.pop()}; choose from {', '.join(SUITES)}")
+    print(HEADER)
+    for name in names:
+        with tempfile.TemporaryDirectory() as folder:
+            for row in SUITES[name](Path(folder)):
+                print(row, flush=True)

@@ -1,0 +1,86 @@
+"""Training runs through the command line, each remembered so that a benchmark can be resumed."""
+
+import functools
+import hashlib
+import json
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import torch
+
+from benchmarks import judge
+from benchmarks.job import cli, lines_of, sets
+from runtime import load_policy
+from runtime.tasks.env_task import make_env
+
+RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", Path(__file__).with_name("results")))
+Result = dict[str, Any]
+
+
+def remembered(trial: Callable[..., Result]) -> Callable[..., Result]:
+    """Delete benchmarks/results to measure afresh."""
+
+    @functools.wraps(trial)
+    def recall(*args: object, **settings: object) -> Result:
+        key = json.dumps([trial.__name__, args, settings], sort_keys=True)
+        path = RESULTS / f"{trial.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:12]}.json"
+        if not path.exists():
+            torch.set_num_threads(1)
+            result = trial(*args, **settings)
+            RESULTS.mkdir(exist_ok=True)
+            path.write_text(json.dumps({"trial": key, **result}))
+        return json.loads(path.read_text())
+
+    return recall
+
+
+@remembered
+def train(seed: int, judged: str | None = None, **settings: object) -> Result:
+    """`judged` is "laps" or "score", to judge the final policy from outside the run as well."""
+    with tempfile.TemporaryDirectory() as folder:
+        run, started_s = Path(folder, "run"), time.perf_counter()
+        preset = ["--preset", settings.pop("preset")] if "preset" in settings else []
+        cli("--run-dir", run, "--seed", seed, "--port", 0, *preset, *sets(**settings))
+        result = {"wall_s": time.perf_counter() - started_s, **summary_of(run)}
+        if judged == "laps":
+            result["solved"] = judge.solved(load_policy(run), seed)
+        if judged == "score":
+            result["score"] = score_of(run)
+        if judged == "manner":
+            figures = json.loads(cli("eval", run, "--json").stdout)
+            result |= {name: figures[name]["mean"] for name in ("speed_mm_s", "steering_change")}
+        return result
+
+
+def summary_of(run: Path) -> Result:
+    """CPU time is that of both processes, from the first step on and without the tests."""
+    episodes = [line for line in lines_of(run, "log.jsonl") if line["event"] == "episode"]
+    actor_cpu_s, stops, tests, curve = 0.0, 0, [], []
+    for line in episodes:
+        if line["kind"] != "test":
+            actor_cpu_s += line["actor_cpu_s"]
+            stops += line["ended_by"] in ("left_lane", "turned_back")
+            curve.append((line["steps"], line["return"]))
+        elif "result" in line:
+            driven = [each for each in episodes if each.get("test") == line["test"]]
+            speeds = [x["progress_mm"] / x["duration_s"] for x in driven if "progress_mm" in x]
+            cost = {"cpu_s": actor_cpu_s + line["learner_total_cpu_s"], "stops": stops}
+            when = {"steps": line["total_steps"], "updates": line["updates"]}
+            tests.append(line["result"] | cost | when | {"speeds_mm_s": speeds})
+    last = tests[-1] if tests else {}
+    ending = {key: last.get(key) for key in ("solved", "cpu_s", "stops")}
+    return ending | {"steps": episodes[-1]["total_steps"], "tests": tests, "curve": curve}
+
+
+def score_of(run: Path) -> float:
+    policy = load_policy(run)
+    settings = policy.run.settings
+    env = make_env(settings["env"], {}, render=settings["pixels"])
+    if settings["pixels"]:
+        env = gymnasium.wrappers.AddRenderObservation(env)
+    return judge.score(env, policy)

@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+import torch
+
+from plugins.common.augment import centre_crop, random_crop
+from plugins.common.noise import ornstein_uhlenbeck
+from plugins.common.optimiser import Optimiser
+from plugins.common.settings import NetworkSettings
+from plugins.dqn import exploration
+from plugins.sac.sac import Sac
+from runtime import config, registry
+from runtime.api import EpisodeContext, Step
+from runtime.learning.learner import Learner
+from runtime.plan import make_plan
+from tests.support import tiny_episode, tiny_task
+
+RNG = np.random.default_rng(0)
+
+
+def context(episode):
+    return EpisodeContext(True, episode, 0, RNG)
+
+
+@pytest.mark.parametrize(
+    ("name", "on_lane", "failing"),
+    [
+        ("distance", 8, 0),
+        ("distance-crash", 8, -60),
+        ("speed-crash", 1.4, -10.8),
+        ("lane", 0.48, 0),
+        ("cartpole-shaped", 0.5, -19.5),
+        ("lander-shaped", 0.1, 0.1),
+    ],
+)
+def test_rewards(name, on_lane, failing):
+    signals = {"speed": 0.8, "speed_mm_s": 120, "lane_offset_mm": -20, "env_reward": 1}
+    signals |= {"state_0": -1, "state_1": 1, "state_3": -0.5, "state_4": 0.5}
+    reward = registry.reward(name).cls()
+    signals = {name: signals[name] for name in reward.signals}
+    values = [reward(Step(np.zeros(2), signals, 1 / 15, failed)) for failed in (False, True)]
+    assert values == pytest.approx([on_lane, failing])
+
+
+def test_standing_still_in_the_centre_earns_no_lane_reward():
+    step = Step(np.zeros(2), {"speed": 0, "lane_offset_mm": 0}, 1 / 15, False)
+    assert registry.reward("lane").cls()(step) == 0
+
+
+def test_the_flat_optimiser_is_torchs_adam():
+    ours, theirs = torch.nn.Linear(3, 2), torch.nn.Linear(3, 2)
+    theirs.load_state_dict(ours.state_dict())
+    flat, adam = (
+        Optimiser(ours.parameters(), NetworkSettings()),
+        torch.optim.Adam(theirs.parameters()),
+    )
+    for inputs in torch.randn(5, 4, 3):
+        flat.minimise(ours(inputs).square().sum())
+        adam.zero_grad()
+        theirs(inputs).square().sum().backward()
+        adam.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_sacs_log_probability_is_that_of_a_squashed_gaussian():
+    actor = Sac(tiny_task().spaces, Sac.Settings(), "cpu").actor
+    features = torch.randn(50, actor.encoder.size)
+    mean, log_std = actor.gaussian(features)
+    squashed = torch.distributions.TransformedDistribution(
+        torch.distributions.Normal(mean, log_std.exp()), torch.distributions.TanhTransform()
+    )
+    action, log_prob, _ = actor.sample(features)
+    moderate = action.abs().amax(1) < 0.99
+    expected = squashed.log_prob(action).sum(1)
+    torch.testing.assert_close(log_prob[moderate], expected[moderate], atol=1e-3, rtol=0)
+
+
+def test_shifts_reach_two_pixels_each_way_and_move_a_stack_together():
+    images = torch.arange(64, dtype=torch.uint8).expand(200, 2, 64, 64).contiguous()
+    shifts = random_crop(images, 2, 2).int() - centre_crop(images, 2, 2)
+    assert shifts.unique().tolist() == [-2, -1, 0, 1, 2]
+    assert torch.equal(shifts[:, 0], shifts[:, 1])
+
+
+def test_ornstein_uhlenbeck_noise_has_its_spread_and_memory():
+    noise = ornstein_uhlenbeck(5000, 0.15, 0.3, RNG)
+    first, second = next(noise), next(noise)
+    assert second.std() == pytest.approx(0.3 / np.sqrt(1 - 0.85**2), rel=0.05)
+    assert np.corrcoef(first, second)[0, 1] == pytest.approx(0.85, abs=0.02)
+
+
+def test_the_ddpg_preset_decays_epsilon_by_the_thesis_equation():
+    plan = make_plan(config.from_preset("thesis-ddpg-pendulum"))
+    ddpg = plan.algorithm(plan.task.format.spaces, plan.algorithm_settings, "cpu")
+    epsilons = [ddpg.policy(context(episode)).metrics["epsilon"] for episode in (0, 100, 200, 900)]
+    assert epsilons == pytest.approx([0.9, 0.55, 0.2, 0.2])
+
+
+def test_softmax_exploration_follows_its_temperature_and_its_late_bump():
+    values = torch.tensor([[0.0, 2.0]])
+    chosen = [exploration.softmax(values, 2, RNG).item() for _ in range(3000)]
+    assert np.mean(chosen) == pytest.approx(1 / (1 + np.exp(-1)), abs=0.03)
+    settings = exploration.ExplorationSettings(
+        explore_start=4, explore_end=0, explore_decay=12, explore_unit="episodes",
+        explore_profile="exponential", bump_height=2,
+    )  # fmt: skip
+    levels = [exploration.level(settings, context(episode)) for episode in (0, 12, 400, 800, 1000)]
+    assert levels == pytest.approx([4, 4 / np.e, 0, 2, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize("name", config.PRESETS)
+def test_every_preset_resolves_and_builds(name):
+    plan = make_plan(config.from_preset(name))
+    assert Learner(plan.table, plan.task.format).learn(0).weights
+
+
+def test_demonstrations_pull_the_actor_towards_the_persons_action():
+    def distance_after(kind):
+        learner = Learner({"mirror": False, "hidden": [16], "learning_rate": 0.01}, tiny_task())
+        episode = tiny_episode(30, "demo_done", kind=kind)
+        learner.add(episode)
+        while learner.learn(100).updates < 100:
+            pass
+        action = learner.algorithm.actor(
+            {"image": torch.tensor(episode.observation(5, 2)["image"][None])}
+        )
+        return (action - torch.tensor([1.0, 0.5])).norm()
+
+    assert distance_after("demo") < 0.5 * distance_after("train")

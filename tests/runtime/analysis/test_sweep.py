@@ -1,0 +1,90 @@
+import contextlib
+import json
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from benchmarks.job import Job, cli, lines_of, sets, until
+from runtime.analysis.sweep import search
+from runtime.analysis.sweep.space import Space, parse_grid, parse_range, parse_seeds
+from runtime.errors import UserError
+from runtime.storage.reader import Run
+from tests.support import LIGHT, ROOT
+
+TASK = ["--env", "Pendulum-v1", *LIGHT, *sets(test_episodes=1)]
+
+
+def outcomes(folder):
+    return json.loads((folder / "sweep.json").read_text())["outcomes"]
+
+
+def test_what_users_type():
+    assert parse_seeds("0-2, 7") == [0, 1, 2, 7]
+    assert parse_grid("plugin=sac, ddpg") == ("plugin", ["sac", "ddpg"])
+    assert parse_grid("hidden=[8,8],[16]") == ("hidden", [[8, 8], [16]])
+    for parse, text in [(parse_seeds, "3-1"), (parse_grid, "plugin"), (parse_range, "tau=0:1:log")]:
+        with pytest.raises(UserError):
+            parse(text)
+
+
+def test_a_search_closes_in_on_the_best_and_finds_what_matters():
+    ranges = dict(map(parse_range, ["x=0.0:1.0", "n=1:9"]))
+    space = Space(
+        base=[], seeds=[0], grid={"k": ["a", "b"]}, ranges=ranges, trials=30, objective="solved"
+    )
+    results = []
+    for index in range(30):
+        point = search.suggest(space, results, index)
+        results.append((point, abs(point["x"] - 0.7)))
+    assert sorted(value for _, value in results[-10:])[5] < 0.1
+    assert search.importance(space, results)[0].data.startswith(b"\x89PNG")
+
+
+def test_a_killed_sweep_goes_on_and_a_failed_trial_does_not_end_it(tmp_path):
+    diverging = sets(optimiser="sgd", layer_norm=False)
+    command = ["sweep", *TASK, *diverging, "--steps", 1200, "--grid", "learning_rate=1e-3,1"]
+    command += ["--out", tmp_path, "--workers", 1]
+    first = tmp_path / "trial-000-seed-0"
+    with Job(*command) as job:
+        until(lambda: (first / "episodes" / "000001.npz").exists())
+        children = psutil.Process(job.process.pid).children()
+    assert not psutil.wait_procs(children, timeout=30)[1] or all(
+        child.status() == psutil.STATUS_ZOMBIE for child in children
+    )
+    begun = (first / "episodes" / "000001.npz").stat().st_mtime_ns
+
+    assert "trial-001-seed-0 failed: learning diverged" in cli(*command).stdout
+    assert lines_of(first)[-1]["total_steps"] == 1200
+    assert (first / "episodes" / "000001.npz").stat().st_mtime_ns == begun
+    assert "learning diverged" in (tmp_path / "report" / "index.html").read_text(encoding="utf-8")
+
+
+def test_a_search_on_a_cluster_survives_a_killed_worker(tmp_path):
+    def start(*arguments):
+        command = [sys.executable, "-m", "distributed.cli.dask_" + arguments[0], *arguments[1:]]
+        command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        process = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
+        stack.callback(process.wait)
+        stack.callback(process.kill)
+        return psutil.Process(process.pid)
+
+    with contextlib.ExitStack() as stack:
+        start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+        found = tmp_path / "scheduler.json"
+        address = json.loads(until(lambda: found.exists() and found.read_text()))["address"]
+        assert address.startswith("tcp://127.0.0.1:")
+        workers = [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        plugin, out = ROOT / "examples" / "td3" / "cozmo_td3" / "__init__.py", tmp_path / "sweep"
+        with Job(
+            "sweep", *TASK, "--plugin", plugin, "--steps", 400, "--search", "noise=0.1:0.9",
+            "--trials", 2, "--workers", 2, "--scheduler", address, "--out", out,
+        ) as job:  # fmt: skip
+            until(lambda: all(worker.children() for worker in workers))
+            workers[0].kill()
+            assert job.wait(150) == 0, job.output
+
+    assert outcomes(out) == {"trial-000-seed-0": None, "trial-001-seed-0": None}
+    assert Run(out / "trial-001-seed-0").settings["plugin"] == str(plugin)
+    assert (out / "report" / "importance.png").exists()

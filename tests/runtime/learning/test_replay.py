@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runtime.api import AlgorithmSettings
+from runtime.learning.replay import Replay
+from tests.support import tiny_episode, tiny_task
+
+GAMMA = 0.5
+episodes = st.lists(
+    st.tuples(st.integers(1, 30), st.sampled_from(["left_lane", "stop", "time_limit", "estop"])),
+    min_size=1,
+    max_size=8,
+)
+
+
+def replay_of(stack=2, **settings):
+    plain = {"gamma": GAMMA, "mirror": False, "scale_rewards": False, "replay_steps": 100}
+    return Replay(tiny_task(stack), AlgorithmSettings(**plain | settings))
+
+
+def fill(replay, shapes, piece_steps=100):
+    """Returns, for each frame's number: its episode's first and last, and whether that failed."""
+    facts, count = {}, 0
+    for steps, ended_by in shapes:
+        whole = tiny_episode(steps, ended_by, count)
+        for start in range(0, steps, piece_steps):
+            stop = min(start + piece_steps, steps)
+            piece = tiny_episode(stop - start, ended_by if stop == steps else None, count + start)
+            replay.add(replace(piece, start=start), count + 1.0 + np.arange(start, stop))
+        for number in range(count + 1, count + steps + 1):
+            facts[number] = count + 1, count + steps + 1, whole.failed
+        count += steps + 1
+    return facts
+
+
+@given(episodes, st.integers(1, 5), st.integers(1, 3), st.integers(1, 9), st.sampled_from([0, 0.6]))
+def test_every_sample_is_what_happened(shapes, n_step, stack, piece_steps, priority):
+    """Through wrap-around too: no unwritten slot, and nothing from across an episode's end."""
+    replay = replay_of(stack, n_step=n_step, priority_exponent=priority)
+    facts = fill(replay, shapes, piece_steps)
+    batch, _ = replay.sample(np.random.default_rng(0))
+    for row in range(64):
+        seen = batch.observation["image"][row, :, 0, 0].tolist()
+        now = seen[-1]
+        first, last, failed = facts[now]
+        later = min(now + n_step, last)
+        assert seen == [max(first, now - back) for back in reversed(range(stack))]
+        assert batch.next_observation["image"][row, :, 0, 0].tolist() == [
+            max(first, later - back) for back in reversed(range(stack))
+        ]
+        assert batch.reward[row] == sum(GAMMA ** (n - now) * n for n in range(now, later))
+        assert batch.discount[row] == (0 if failed and later == last else GAMMA ** (later - now))
+
+
+@given(episodes, st.integers(1, 9))
+def test_it_does_not_matter_how_episodes_arrive(shapes, piece_steps):
+    streamed, loaded = replay_of(scale_rewards=True), replay_of(scale_rewards=True)
+    fill(streamed, shapes, piece_steps)
+    fill(loaded, shapes)
+    (one, _), (other, _) = (r.sample(np.random.default_rng(0)) for r in (streamed, loaded))
+    assert torch.equal(one.observation["image"], other.observation["image"])
+    assert torch.equal(one.reward, other.reward)
+
+
+def test_mirroring_flips_the_picture_and_the_steering_together():
+    replay = replay_of(mirror=True)
+    fill(replay, [(20, "time_limit")])
+    batch, _ = replay.sample(np.random.default_rng(0))
+    for images in (batch.observation["image"], batch.next_observation["image"]):
+        flipped = images[:, 0, 0, 0] == 0
+        assert flipped.sum() == 32
+        assert batch.action[flipped].unique(dim=0).tolist() == [[1, -0.5]]
+        assert batch.action[~flipped].unique(dim=0).tolist() == [[1, 0.5]]
+
+
+def test_the_rewards_unit_makes_no_difference():
+    def sampled(scale):
+        replay = replay_of(scale_rewards=True)
+        replay.add(tiny_episode(20), scale * np.linspace(-1, 2, 20))
+        return replay.sample(np.random.default_rng(0))[0].reward
+
+    torch.testing.assert_close(sampled(1e-4), sampled(1e6))
+
+
+def test_priorities_shape_sampling_and_survive_a_restore():
+    settings = {"priority_exponent": 1, "importance_exponent": 1, "batch_size": 4000}
+    replay, restored = replay_of(**settings), replay_of(**settings)
+    fill(replay, [(4, "stop")])
+    fill(restored, [(4, "stop")])
+    replay.reprioritise(np.arange(4), torch.tensor([1.0, -1.0, 1.0, 7.0]))
+    restored.load_state_dict(replay.state_dict())
+    batch, slots = restored.sample(np.random.default_rng(0))
+    assert np.bincount(slots) / 4000 == pytest.approx([0.1, 0.1, 0.1, 0.7], abs=0.03)
+    assert batch.weight[slots == 0][0] / batch.weight[slots == 3][0] == pytest.approx(7, rel=0.01)
+
+
+def test_an_episode_longer_than_replay_leaves_its_newest_steps():
+    replay = replay_of(n_step=1)
+    fill(replay, [(250, "time_limit")], piece_steps=250)
+    batch, _ = replay.sample(np.random.default_rng(0))
+    assert len(replay) == 100
+    assert batch.reward.min() > 150
+    assert torch.equal(batch.reward, batch.observation["image"][:, -1, 0, 0].float())

@@ -1,0 +1,133 @@
+import contextlib
+import itertools
+import json
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from benchmarks.job import lines_of
+from runtime.errors import RefusedError, UserError
+from runtime.storage.archive import pack, unpack
+from runtime.storage.reader import Run
+from runtime.storage.store import UNDO_DEPTH, Store, lock
+from tests.support import tiny_episode, tiny_task
+
+
+class Crash(BaseException):
+    pass
+
+
+def create(path):
+    return Store.create(path, {}, tiny_task(), pack({"seen": 0}), pytest.fail)
+
+
+def reopen(store, warn=pytest.fail):
+    store.close()
+    return Store(store.path, lock(store.path), warn)
+
+
+def episode_and_line(number, steps):
+    line = {"episode": number, "kind": "train", "steps": steps, "return": float(steps)}
+    return tiny_episode(steps), line | {"ended_by": "stop", "total_steps": number, "metrics": {}}
+
+
+def play(store, number, steps=5):
+    store.add_checkpoint(pack({"seen": number - 1}), number)
+    store.add_episode(*episode_and_line(number, steps), {})
+    store.add_checkpoint(pack({"seen": number}))
+
+
+@contextlib.contextmanager
+def crash_at(operation):
+    """Die at the n-th change to a folder."""
+    count = itertools.count()
+
+    def dying(real):
+        def call(*args, **kwargs):
+            if next(count) >= operation:
+                raise Crash
+            return real(*args, **kwargs)
+
+        return call
+
+    with (
+        mock.patch.multiple(Path, replace=dying(Path.replace), unlink=dying(Path.unlink)),
+        contextlib.suppress(Crash),
+    ):
+        yield
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.tuples(st.sampled_from(["play", "undo", "trim"]), st.integers(0, 16)), max_size=6)
+)
+def test_a_crash_leaves_each_change_done_or_not_done(actions):
+    with tempfile.TemporaryDirectory() as folder:
+        store = create(Path(folder))
+        play(store, 1)
+        kept = [5]
+        for action, operation in actions:
+            last = len(kept)
+            with crash_at(operation):
+                if action == "play" or not kept:
+                    action, done = "play", [*kept, 5]
+                    play(store, last + 1)
+                else:
+                    done = kept[:-1] + [2] * (action == "trim")
+                    store.undo(last, episode_and_line(last, 2) if action == "trim" else None)
+            store = reopen(store)
+            before, kept = kept, [line["steps"] for line in lines_of(store.path)]
+            assert kept in (before, done)
+            assert [len(store.run.episode(n + 1)) for n in range(len(kept))] == kept
+            assert len(list((store.path / "episodes").iterdir())) == len(kept)
+            seen = unpack(store.run.newest_state())["seen"]
+            assert seen == last - 1 if action != "play" and kept != before else seen <= len(kept)
+        store.close()
+
+
+def test_undo_goes_deep_and_takes_tensorboards_points_and_the_best_policy_with_it(tmp_path):
+    store = create(tmp_path)
+    for number in range(1, 13):
+        play(store, number)
+    store.add_policy(12, {})
+    for number in range(12, 12 - UNDO_DEPTH, -1):
+        store = reopen(store)
+        store.undo(store.undo_point(number))
+    with pytest.raises(RefusedError, match="nothing to undo"):
+        store.undo_point(12 - UNDO_DEPTH)
+    play(store, 5, steps=9)
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    assert [point.value for point in events.Scalars("episode/return")] == [5, 5, 5, 5, 9]
+    assert not list((tmp_path / "policies").iterdir())
+
+
+def test_a_torn_or_lost_index_is_made_again(tmp_path):
+    store = create(tmp_path)
+    for number in (1, 2, 3):
+        play(store, number)
+    index = tmp_path / "episodes.jsonl"
+    whole = index.read_bytes()
+    for damaged in (whole[:-9], b"", b"\0\0\n" + whole[20:]):
+        index.write_bytes(damaged)
+        store = reopen(store)
+        assert index.read_bytes() == whole
+
+
+def test_a_run_is_never_overwritten_or_opened_twice(tmp_path):
+    store = create(tmp_path)
+    with pytest.raises(UserError, match="in use by another process"):
+        lock(tmp_path)
+    store.close()
+    with pytest.raises(UserError, match="already holds a run"):
+        create(tmp_path)
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    (tmp_path / "run.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(UserError, match="from a newer cozmo-rl"):
+        Run(tmp_path)
