@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import learning, micro
+from benchmarks import learning, micro, realtime, reuse, scale, unaided
 from benchmarks.table import HEADER
 
 SUITES = {
@@ -24,6 +24,19 @@ SUITES = {
         micro.updates,
         micro.acting,
         micro.starting,
+        realtime.latency,
+        realtime.realtime,
+        realtime.links,
+        reuse.demonstration,
+        reuse.relabelling,
+        scale.replay,
+        scale.reports,
+        scale.sweeps,
+        scale.crashes,
+        unaided.starter,
+        unaided.starter_over_links,
+        unaided.lane,
+        unaided.hands_free,
     )
 }
 

@@ -11,6 +11,7 @@ from benchmarks.trials import Result, train
 
 TUNING_SEEDS, FRESH_SEEDS = range(5), range(100, 110)
 FEW = FRESH_SEEDS[:3]
+PEER_SEEDS = {"tuned": FEW, "defaults": FEW[:2]}
 DRIVER = "runtime:CozmoDriver-v0"
 TD3 = Path("examples", "td3", "cozmo_td3", "__init__.py").as_posix()
 
@@ -30,8 +31,8 @@ def main_command(folder: Path) -> Iterator[Row]:
 
 def driving(folder: Path) -> Iterator[Row]:
     ours = [train(seed, "manner") for seed in FRESH_SEEDS]
-    for setting in ("tuned", "defaults"):
-        peer = [peer_driving(setting, seed) for seed in FEW]
+    for setting in PEER_SEEDS:
+        peer = [peer_driving(setting, seed) for seed in PEER_SEEDS[setting]]
         capped = sum(not result["solved"] for result in peer)
         for key, name in [("steps", "steps"), ("stops", "stops"), ("cpu_s", "CPU seconds")]:
             mine, theirs = ([result[key] for result in side] for side in (ours, peer))
@@ -84,6 +85,7 @@ def ablation(folder: Path) -> Iterator[Row]:
         "no reconstruction": {"reconstruction": 0},
         "no standardising": {"standardise": False},
         "no mirroring": {"mirror": False},
+        "no weight averaging": {"average_updates": 0},
         "no shifts": {"shift": 0},
         "white noise": {"noise_correlation": 0, "warmup_hold": 1},
         "1-step returns": {"n_step": 1},
@@ -93,7 +95,7 @@ def ablation(folder: Path) -> Iterator[Row]:
     }
     for name, change in changes.items():
         judged = "manner" if "smoothness" in change else None
-        results = [train(seed, judged, budget_steps=1500, **change) for seed in FEW]
+        results = [train(seed, judged, budget_steps=900, **change) for seed in FEW]
         row = steps_row(name, results)
         weave = f"; steering {span((r['steering_change'] for r in results), 2)}" if judged else ""
         yield row._replace(ours=f"{row.ours}; {span(r['stops'] for r in results)} stops{weave}")
@@ -147,8 +149,8 @@ def untuned_envs(folder: Path) -> Iterator[Row]:
 
 def presets(folder: Path) -> Iterator[Row]:
     for preset, steps in [
-        ("thesis-sac-pendulum", 8000),
-        ("thesis-ddpg-pendulum", 8000),
+        ("thesis-sac-pendulum", 4000),
+        ("thesis-ddpg-pendulum", 4000),
         ("thesis-sac-cozmo", 5000),
         ("report-cartpole", 60_000),
         ("report-lunarlander", 100_000),

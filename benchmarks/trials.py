@@ -16,6 +16,7 @@ import torch
 from benchmarks import judge
 from benchmarks.job import cli, lines_of, sets
 from runtime import load_policy
+from runtime.episode import FAILURES
 from runtime.tasks.env_task import make_env
 
 RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", Path(__file__).with_name("results")))
@@ -64,8 +65,8 @@ def summary_of(run: Path) -> Result:
     for line in episodes:
         if line["kind"] != "test":
             actor_cpu_s += line["actor_cpu_s"]
-            stops += line["ended_by"] in ("left_lane", "turned_back")
-            curve.append((line["steps"], line["return"]))
+            stops += line["ended_by"] in FAILURES
+            curve.append((line["steps"], line["return"], line["ended_by"] in FAILURES))
         elif "result" in line:
             driven = [each for each in episodes if each.get("test") == line["test"]]
             speeds = [x["progress_mm"] / x["duration_s"] for x in driven if "progress_mm" in x]

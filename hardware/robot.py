@@ -78,8 +78,10 @@ class Simulated(Protocol):
     """
 
     realtime: bool
-    lap_mm: float
-    """The length of the lane."""
+
+    @property
+    def lap_mm(self) -> float:
+        """The length of the lane."""
 
     def place(self, seed: int, near: Reading | None = None) -> None:
         """Stand at rest: anywhere on the lane, or where `near` was taken.

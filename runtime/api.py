@@ -90,6 +90,8 @@ class AlgorithmSettings(Settings):
     """Updates earned by each episode."""
     learn: Literal["while_acting", "between_episodes"] = "while_acting"
     """Between episodes, steps count in whole tens, and the next episode waits."""
+    average_updates: int = Field(default=500, ge=0)
+    """The actor acts with its weights averaged over about this many updates; 0 for its newest."""
     replay_steps: int = Field(default=1_000_000, ge=100, le=100_000_000)
     """Most steps in replay. It also stops at 4.2 GB."""
     priority_exponent: float = Field(default=0.0, ge=0, le=1)

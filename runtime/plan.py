@@ -8,11 +8,13 @@ from typing import Any
 from gymnasium.spaces import Discrete
 from pydantic import BaseModel
 
+from hardware.robot import ODOMETRY
 from runtime import config, registry
 from runtime.api import Algorithm, AlgorithmSettings, Reward, Simulated
 from runtime.config import Assignment
 from runtime.errors import UserError
 from runtime.settings import RunSettings
+from runtime.storage.reader import Run
 from runtime.tasks import driving
 from runtime.tasks.env_task import EnvTask
 from runtime.tasks.formats import TaskFormat
@@ -48,6 +50,18 @@ def make_plan(assignments: Sequence[Assignment]) -> Plan:
     table = run.model_dump(mode="json")
     table |= {name: dump for name, s in sections.items() if (dump := s.model_dump(mode="json"))}
     return Plan(run, task, algorithm.cls, settings, scorer, table)
+
+
+def with_inherited(assignments: Sequence[Assignment]) -> list[Assignment]:
+    """A new run `--from` another takes its algorithm's settings, unless told otherwise."""
+    start_from = run_settings(assignments).start_from
+    if not start_from:
+        return list(assignments)
+    source = Run(start_from)
+    source.check_plugins()
+    name = registry.algorithm(source.settings["plugin"]).name
+    inherited = {key: source.settings[key] for key in ("plugin", "frames", "frame_size", name)}
+    return [*config.from_table(inherited), *assignments]
 
 
 def task_and_reward(assignments: Sequence[Assignment]) -> tuple[RunSettings, Task, Reward]:
@@ -106,8 +120,10 @@ def make_task(
 ) -> tuple[Task, dict[str, BaseModel]]:
     """The task, and the robot's settings under its name."""
     if run.robot is None:
-        if run.operator == "manual":
-            raise UserError("operator=manual is for robots; an env ends its own episodes")
+        if run.operator == "manual" or run.hands_free:
+            raise UserError(
+                "an operator and --hands-free are for robots; an env ends its own episodes"
+            )
         return EnvTask(run), {}
     plugin = registry.robot(run.robot)
     values = config.values_for(plugin.cls.Settings, plugin.name, assignments)
@@ -115,6 +131,12 @@ def make_task(
     robot = plugin.cls(settings)
     if run.operator == "auto" and not isinstance(robot, Simulated):
         raise UserError(f"operator=auto needs a simulator; {plugin.name} needs a person")
+    if run.hands_free:
+        if not robot.signals >= ODOMETRY:
+            raise UserError(f"--hands-free needs odometry, which {plugin.name} does not give")
+        from runtime.tasks.hands_free import HandsFreeTask  # it needs torch
+
+        return HandsFreeTask(robot, run), {plugin.name: settings}
     return RobotTask(robot, run), {plugin.name: settings}
 
 

@@ -21,6 +21,7 @@ class TrainedPolicy:
 
     def __init__(self, run: Run, *, best: bool = False) -> None:
         self.run = run
+        run.check_plugins()
         plugin = registry.algorithm(run.settings["plugin"])
         settings = plan.algorithm_settings(plugin, run.task, config.from_table(run.settings))
         self.weights = run.weights(best=best)

@@ -32,6 +32,8 @@ class RunSettings(Settings):
     """Run a simulator or an env at its real speed."""
     operator: Literal["auto", "manual"] | None = None
     """Who starts and stops episodes. A real robot is always manual; manual implies realtime."""
+    hands_free: bool = False
+    """The robot notices by itself that it has left the lane, and backs into it again."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """The same seed gives the same run, unless it is in real time."""
 

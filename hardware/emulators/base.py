@@ -14,6 +14,7 @@ from hardware.emulators.body import Body, Chunk
 from hardware.emulators.faults import Faults
 from hardware.links.telemetry import State
 from hardware.sim.layouts import find_layout
+from hardware.sim.scene import Scene
 from hardware.sim.world import World
 
 HOST = "127.0.0.1"
@@ -28,7 +29,7 @@ class Emulator(ABC):
     """
 
     def __init__(self, world: World | None = None, port: int = 0, step_s: float = STEP_S) -> None:
-        self.world = world or World(find_layout("thesis"))
+        self.world = world or World(Scene(find_layout("thesis")))
         self.faults = Faults()
         self.body = Body(self.world, self.faults)
         self.wheel_commands = self.body.wheel_commands

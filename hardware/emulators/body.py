@@ -45,7 +45,7 @@ class Body:
         self.stops_on_cliff = False
         self.origin = 1
         self._odometer = Odometer()
-        self._camera = Camera(world.floor, *minijpeg.SIZE)
+        self._camera = Camera(world.floor, *minijpeg.SIZE, world.scene.optics)
         self._pictures = 0
         self._streamed: int | None = None
         self._was_at_cliff = False

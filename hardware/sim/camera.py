@@ -1,13 +1,15 @@
 """Cozmo's camera as a pinhole: each pixel looks at a fixed spot on the floor ahead."""
 
 import cmath
+import io
 import math
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from hardware.cozmo_body import FRAME_SIZE, HEAD_ANGLE_DEG
-from hardware.sim.floor import MAT_GREY, PIXELS_PER_MM, Floor
+from hardware.sim.floor import LIGHT_CELL_BITS, PIXELS_PER_MM, Floor
+from hardware.sim.scene import Optics
 from hardware.sim.track import Pose
 
 SENSOR_SIZE = (320, 240)
@@ -25,22 +27,27 @@ _LENS_TILT_DEG = -4.0
 class Camera:
     """Renders the sensor's whole 4:3 view at any number of pixels."""
 
-    def __init__(self, floor: Floor, width: int, height: int) -> None:
-        self._floor, self._size = floor, (width, height)
+    def __init__(self, floor: Floor, width: int, height: int, optics: Optics) -> None:
+        self._floor, self._size, self._optics = floor, (width, height), optics
         across, down = np.meshgrid(
             (np.arange(width) + 0.5) / width, (np.arange(height) + 0.5) / height
         )
         right = (across * SENSOR_SIZE[0] - OPTICAL_CENTRE[0]) / FOCAL_LENGTH[0]
         below = (down * SENSOR_SIZE[1] - OPTICAL_CENTRE[1]) / FOCAL_LENGTH[1]
         lens = _HEAD_PIVOT + _LENS_FROM_PIVOT * cmath.exp(1j * math.radians(HEAD_ANGLE_DEG))
-        rays = (1 - 1j * below) * cmath.exp(1j * math.radians(HEAD_ANGLE_DEG + _LENS_TILT_DEG))
-        reach = lens.imag / -rays.imag
+        pitch_deg = optics.pitch_deg or -(HEAD_ANGLE_DEG + _LENS_TILT_DEG)
+        rays = (1 - 1j * below) * cmath.exp(-1j * math.radians(pitch_deg))
+        # A ray at or above the horizon lands far away, in the room.
+        reach = (optics.height_mm or lens.imag) / np.maximum(-rays.imag, 0.01)
         spots = (lens.real + reach * rays.real) - 1j * reach * right
         self._spots = (spots * PIXELS_PER_MM).astype(np.complex64).ravel()
 
         # Fitted to real frames, where floor and tape lose about as many grey levels to the edges.
         falloff = 1.15 * (across - 0.53) ** 2 + 1.2 * (down - 0.3) ** 2
-        self._vignette = (MAT_GREY * (0.17 - falloff)).astype(np.float32).ravel()
+        shading = optics.vignette * floor.surface.mat_grey * (0.17 - falloff)
+        self._vignette = shading.astype(np.float32).ravel()
+        pool = np.exp(-(((across - 0.5) / 0.35) ** 2) - ((down - 0.2) / 0.3) ** 2)
+        self._glare = (optics.glare_grey * pool).astype(np.float32).ravel()
 
         # Slices of one long draw cost a tenth of fresh noise. Shrinking the frame averages it.
         deviation = NOISE_GREY * math.sqrt(width * height) / FRAME_SIZE
@@ -52,10 +59,27 @@ class Camera:
         seen = self._spots * cmath.exp(1j * pose.heading_rad)
         seen += self._floor.to_pixels(pose.position)
         pixel = seen.view(np.float32).astype(np.int32)
-        index = pixel[1::2].clip(0, texture.shape[0] - 1) * texture.shape[1]
-        index += pixel[::2].clip(0, texture.shape[1] - 1)
-        grey = texture.take(index) + self._vignette
+        row = pixel[1::2].clip(0, texture.shape[0] - 1)
+        column = pixel[::2].clip(0, texture.shape[1] - 1)
+        grey = texture.take(row * texture.shape[1] + column) + self._vignette
+        if (light := self._floor.light) is not None:
+            grey *= light.take(
+                (row >> LIGHT_CELL_BITS) * light.shape[1] + (column >> LIGHT_CELL_BITS)
+            )
+        if self._optics.glare_grey:
+            grey += self._glare * max(0.0, math.cos(pose.heading_rad - self._optics.glare_rad))
         grey *= brightness
         start = rng.integers(len(self._noise) - len(grey))
         grey += self._noise[start : start + len(grey)]
-        return Image.frombuffer("L", self._size, grey.clip(0, 255).astype(np.uint8))
+        return self._spoil(Image.frombuffer("L", self._size, grey.clip(0, 255).astype(np.uint8)))
+
+    def _spoil(self, picture: Image.Image) -> Image.Image:
+        if self._optics.blur:
+            picture = picture.filter(
+                ImageFilter.BoxBlur(self._optics.blur * picture.width / FRAME_SIZE)
+            )
+        if self._optics.jpeg_quality:
+            file = io.BytesIO()
+            picture.save(file, "JPEG", quality=self._optics.jpeg_quality)
+            picture = Image.open(file, formats=["JPEG"])
+        return picture

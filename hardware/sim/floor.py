@@ -4,33 +4,35 @@ import cmath
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from hardware.robot import Pixels
+from hardware.sim.scene import Surface
 from hardware.sim.track import Points, Pose, Track
 
 PIXELS_PER_MM = 2
-MAT_GREY, WEAVE_GREY, TAPE_GREY = 112, 20, 225
-THREAD_PIXELS = 3
-MAT_MARGIN_MM = 120
+LIGHT_CELL_BITS = 3  # the light is stored once for 8 × 8 pixels
 ROOM_MARGIN_MM = 60
 OVERHEAD_SIZE = 320
 _ROBOT_OUTLINE_MM = np.array([55, 25 + 27j, -35 + 27j, -35 - 27j, 25 - 27j])
 
 
 class Floor:
-    def __init__(self, track: Track) -> None:
-        margin_mm = (MAT_MARGIN_MM + ROOM_MARGIN_MM + track.layout.outer_mm) * (1 + 1j)
+    def __init__(self, track: Track, surface: Surface) -> None:
+        self.surface = surface
+        margin_mm = (surface.mat_margin_mm + ROOM_MARGIN_MM + track.layout.outer_mm) * (1 + 1j)
         self._corner = complex(track.line.real.min(), track.line.imag.min()) - margin_mm
         far = self.to_pixels(complex(track.line.real.max(), track.line.imag.max()) + margin_mm)
-        rng = np.random.default_rng(0)  # the same floor for every run
-        picture = _room(int(far.real), int(far.imag), rng)
+        rng = np.random.default_rng(surface.seed)
+        picture = _room(int(far.real), int(far.imag), surface, rng)
         inset = ROOM_MARGIN_MM * PIXELS_PER_MM
-        mat = _weave(picture.width - 2 * inset, picture.height - 2 * inset, rng)
+        mat = _weave(picture.width - 2 * inset, picture.height - 2 * inset, surface, rng)
         picture.paste(mat, (inset, inset))
         self._lay_tapes(ImageDraw.Draw(picture), track, rng)
         self.texture: Pixels = np.asarray(picture)
         """Indexed [y, x]."""
+        self.light = _shadows(picture.size, surface.shadow, rng) if surface.shadow else None
 
     def to_pixels(self, position_mm: complex) -> complex:
         return (position_mm - self._corner) * PIXELS_PER_MM
@@ -61,20 +63,30 @@ class Floor:
             for start in range(0, len(track.line), strip):
                 span = np.arange(start, start + strip + 1) % len(track.line)
                 outline = self._polygon(np.append(inner[span], outer[span[::-1]]))
-                draw.polygon(outline, fill=TAPE_GREY + int(rng.integers(-4, 5)))
+                draw.polygon(outline, fill=self.surface.tape_grey + int(rng.integers(-4, 5)))
 
 
-def _weave(width: int, height: int, rng: np.random.Generator) -> Image.Image:
+def _weave(width: int, height: int, surface: Surface, rng: np.random.Generator) -> Image.Image:
     """Threads going over and under."""
-    rows, columns = height // THREAD_PIXELS, width // THREAD_PIXELS
+    rows, columns = height // surface.thread_pixels, width // surface.thread_pixels
     over = np.arange(rows, dtype=np.uint8)[:, None] % 2 ^ np.arange(columns, dtype=np.uint8) % 2
-    unevenness = rng.integers(0, WEAVE_GREY * 3 // 4 + 1, (rows, columns), dtype=np.uint8)
-    grey = MAT_GREY - WEAVE_GREY + over * (WEAVE_GREY * 5 // 4) + unevenness
+    unevenness = rng.integers(0, surface.weave_grey * 3 // 4 + 1, (rows, columns), dtype=np.uint8)
+    grey = surface.mat_grey - surface.weave_grey + over * (surface.weave_grey * 5 // 4) + unevenness
     return Image.fromarray(grey).resize((width, height), Image.Resampling.NEAREST)
 
 
-def _room(width: int, height: int, rng: np.random.Generator) -> Image.Image:
+def _room(width: int, height: int, surface: Surface, rng: np.random.Generator) -> Image.Image:
     """Dark furniture, with now and then a window's glare."""
     shape = (height // 90, width // 90)
-    grey = np.where(rng.random(shape) < 0.08, 245, rng.integers(10, 70, shape)).astype(np.uint8)
+    grey = np.where(
+        rng.random(shape) < surface.bright_clutter, 245, rng.integers(10, 70, shape)
+    ).astype(np.uint8)
     return Image.fromarray(grey).resize((width, height), Image.Resampling.NEAREST)
+
+
+def _shadows(size: tuple[int, int], depth: float, rng: np.random.Generator) -> NDArray[np.float32]:
+    """Blotches about a hand wide, with soft edges."""
+    cells = tuple((side >> LIGHT_CELL_BITS) + 1 for side in size)
+    coarse = Image.fromarray(rng.standard_normal((size[1] // 250, size[0] // 250), np.float32))
+    smooth = np.asarray(coarse.resize((cells[0], cells[1]), Image.Resampling.BICUBIC))
+    return np.asarray(1 - depth * np.clip(smooth * rng.uniform(1, 6), 0, 1), np.float32)

@@ -39,7 +39,7 @@ def find_layout(name: str) -> Layout:
         raise ValueError(f"{name} cannot be read as UTF-8 TOML: {error}") from None
 
 
-def random_layout(seed: int) -> Layout:
+def random_layout(seed: int, **widths: float) -> Layout:
     """Corners scattered around a circle, drawn again until a lane fits."""
     rng = np.random.default_rng(seed)
     while True:
@@ -48,4 +48,4 @@ def random_layout(seed: int) -> Layout:
         points = rng.uniform(220, 750, count) * np.exp(1j * angles * rng.choice([-1, 1]))
         corners = np.column_stack([points.real, points.imag, rng.uniform(110, 200, count)])
         with contextlib.suppress(ValidationError):
-            return Layout(name=f"random:{seed}", corners=corners.round().tolist())
+            return Layout(name=f"random:{seed}", corners=corners.round().tolist(), **widths)

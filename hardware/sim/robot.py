@@ -2,14 +2,17 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationInfo, field_validator
+from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
 from hardware.cozmo_body import STEP_S
 from hardware.robot import Pixels, Reading
+from hardware.sim.floor import Floor
 from hardware.sim.layouts import find_layout
+from hardware.sim.scene import FIRST_TRAINING_SCENE, Mechanics, Scene, random_scene
 from hardware.sim.track import Layout
 from hardware.sim.world import SIGNALS, World, true_pose
 
@@ -19,6 +22,10 @@ class SimSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrin
     """thesis, oval, kidney, serpentine, random, random:SEED, or a TOML file."""
     delay_steps: int = Field(default=2, ge=0, le=15)
     """Steps from a command to its effect."""
+    scene: int | None = Field(default=None, ge=0)
+    """This random scene instead: its own track, floor, light, camera, delay and slip."""
+    randomise: bool = False
+    """A new random scene for every episode."""
 
     @field_validator("track", mode="before")
     @classmethod
@@ -28,6 +35,15 @@ class SimSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrin
             track = f"random:{(info.context or {}).get('seed', 0)}"
         return find_layout(track) if isinstance(track, str) else track
 
+    @model_validator(mode="after")
+    def _one_source_of_tracks(self) -> Self:
+        chosen = self.track.name != "thesis" or self.delay_steps != Mechanics.delay_steps
+        if chosen + (self.scene is not None) + self.randomise > 1:
+            raise ValueError(
+                "random scenes bring their own track and delay: give just one of these"
+            )
+        return self
+
 
 class SimRobot:
     """A simulated Cozmo on a taped track."""
@@ -36,9 +52,10 @@ class SimRobot:
     signals = SIGNALS
 
     def __init__(self, settings: SimSettings) -> None:
-        self.world = World(settings.track, settings.delay_steps)
+        scene = Scene(settings.track, mechanics=Mechanics(settings.delay_steps))
+        self.world = World(scene) if settings.scene is None else World(random_scene(settings.scene))
         self.realtime = False
-        self.lap_mm = self.world.track.length_mm
+        self._randomise = settings.randomise
         self._command = (0.0, 0.0)
         self._changed = asyncio.Event()
 
@@ -72,8 +89,27 @@ class SimRobot:
 
     def place(self, seed: int, near: Reading | None = None) -> None:
         self.stop()
-        self.world.place(np.random.default_rng(seed), near)
+        self.put_down(np.random.default_rng(seed), near)
         self._changed.set()
 
+    def put_down(self, rng: np.random.Generator, near: Reading | None = None) -> None:
+        if self._randomise:
+            self.world, near = (
+                World(random_scene(int(rng.integers(FIRST_TRAINING_SCENE, 2**31)))),
+                None,
+            )
+        self.world.place(rng, near)
+
+    @property
+    def lap_mm(self) -> float:
+        return self.world.track.length_mm
+
     def overhead(self, signals: Mapping[str, float]) -> Pixels:
-        return self.world.floor.overhead(true_pose(signals))
+        world, scene = self.world, int(signals["scene"])
+        floor = world.floor if scene == world.scene.number else _earlier_floor(scene)
+        return floor.overhead(true_pose(signals))
+
+
+@lru_cache(maxsize=1)
+def _earlier_floor(scene: int) -> Floor:
+    return World(random_scene(scene)).floor

@@ -6,10 +6,8 @@ from collections import deque
 import numpy as np
 
 from hardware.cozmo_body import STEP_S, TREAD_ACCELERATION_MM_S2, limit_tread
+from hardware.sim.scene import Mechanics
 from hardware.sim.track import Pose
-
-EFFECTIVE_SPACING_MM = 56.0  # wider than the treads' 45 mm, because they skid in turns
-SPEED_NOISE = 0.03
 
 
 class Treads:
@@ -35,12 +33,15 @@ def _ramp(speed_mm_s: float, target_mm_s: float) -> tuple[float, float]:
     return speed_mm_s + change, (speed_mm_s + change) * STEP_S - change * ramp_s / 2
 
 
-def slip(travel_mm: tuple[float, float], rng: np.random.Generator) -> tuple[float, float]:
-    left, right = rng.normal(1, SPEED_NOISE, 2).tolist()
-    return travel_mm[0] * left, travel_mm[1] * right
+def slip(
+    travel_mm: tuple[float, float], mechanics: Mechanics, rng: np.random.Generator
+) -> tuple[float, float]:
+    """How far each tread really moves over the ground."""
+    left, right = rng.normal(1, mechanics.speed_noise, 2).tolist()
+    return travel_mm[0] * (left + mechanics.mismatch), travel_mm[1] * (right - mechanics.mismatch)
 
 
-def advance(pose: Pose, left_mm: float, right_mm: float) -> Pose:
-    turn_rad = (right_mm - left_mm) / EFFECTIVE_SPACING_MM
+def advance(pose: Pose, left_mm: float, right_mm: float, spacing_mm: float) -> Pose:
+    turn_rad = (right_mm - left_mm) / spacing_mm
     move = cmath.rect((left_mm + right_mm) / 2, pose.heading_rad + turn_rad / 2)
     return Pose(pose.position + move, pose.heading_rad + turn_rad)

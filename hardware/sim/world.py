@@ -9,7 +9,8 @@ from hardware.cozmo_body import FRAME_SIZE, STEP_S, prepare_frame
 from hardware.robot import ODOMETRY, Reading
 from hardware.sim.camera import Camera
 from hardware.sim.floor import Floor
-from hardware.sim.track import LanePose, Layout, Pose, Track
+from hardware.sim.scene import Mechanics, Scene
+from hardware.sim.track import LanePose, Pose, Track
 from hardware.sim.treads import Treads, advance, slip
 
 START_OFFSET_MM = 8.0
@@ -21,6 +22,7 @@ SIGNALS = ODOMETRY | {
     "lane_offset_mm",
     "lane_heading_rad",
     "progress_mm",
+    "scene",
     "true_x_mm",
     "true_y_mm",
     "true_heading_rad",
@@ -32,11 +34,10 @@ def true_pose(signals: Mapping[str, float]) -> Pose:
 
 
 class World:
-    def __init__(self, layout: Layout, delay_steps: int = 2) -> None:
-        self.track = Track(layout)
-        self.floor = Floor(self.track)
-        self._camera = Camera(self.floor, 2 * FRAME_SIZE, 2 * FRAME_SIZE)
-        self._delay_steps = delay_steps
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.track = scene, Track(scene.layout)
+        self.floor = Floor(self.track, scene.surface)
+        self._camera = Camera(self.floor, 2 * FRAME_SIZE, 2 * FRAME_SIZE, scene.optics)
         self._steps = 0
         self.place(np.random.default_rng(0))
 
@@ -50,7 +51,7 @@ class World:
             self.pose = self._start_at(self.track.locate(true_pose(near.signals)).along_mm)
         else:
             self.pose = true_pose(near.signals)
-        self.treads = Treads(self._delay_steps)
+        self.treads = Treads(self.scene.mechanics.delay_steps)
         self.odometry = Pose(0j, 0.0)
         self.lane = self.track.locate(self.pose)
         self.progress_mm = 0.0
@@ -58,8 +59,9 @@ class World:
     def step(self, left_mm_s: float, right_mm_s: float) -> None:
         """Let 1/15 s pass."""
         travel_mm = self.treads.step(left_mm_s, right_mm_s)
-        self.odometry = advance(self.odometry, *travel_mm)
-        self.pose = advance(self.pose, *slip(travel_mm, self.rng))
+        mechanics = self.scene.mechanics
+        self.odometry = advance(self.odometry, *travel_mm, Mechanics.spacing_mm)
+        self.pose = advance(self.pose, *slip(travel_mm, mechanics, self.rng), mechanics.spacing_mm)
         before, self.lane = self.lane, self.track.locate(self.pose)
         advance_mm = self.lane.along_mm - before.along_mm
         self.progress_mm += math.remainder(advance_mm, self.track.length_mm)
@@ -80,6 +82,7 @@ class World:
             "lane_offset_mm": self.lane.offset_mm,
             "lane_heading_rad": self.lane.heading_rad,
             "progress_mm": self.progress_mm,
+            "scene": self.scene.number,
             "true_x_mm": self.pose.position.real,
             "true_y_mm": self.pose.position.imag,
             "true_heading_rad": self.pose.heading_rad,

@@ -30,9 +30,11 @@ class DqnSettings(exploration.ExplorationSettings, NetworkSettings):
 
     @classmethod
     def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
+        if spaces.motors:  # only a lasting random action shows what that action does
+            lasting = {"explore_hold": 6, "n_step": 6, "explore_start": 0.2, "explore_end": 0.08}
+            return {**super().defaults_for(spaces), **lasting}
         if spaces.image:
-            briefly = {"explore_start": 0.3, "explore_decay": 500} if spaces.motors else {}
-            return {**super().defaults_for(spaces), **briefly}
+            return super().defaults_for(spaces)
         return {
             "gamma": 0.99,
             "n_step": 3,
@@ -95,12 +97,12 @@ class Dqn(nn.Module):
         if not context.explore:
             return Policy(self.actor.forward)
         level = exploration.level(self.settings, context)
-        name, choose = "epsilon", exploration.epsilon_greedy
         if self.settings.exploration == "softmax":
-            name, choose = "temperature", exploration.softmax  # type: ignore[assignment]
-        return Policy(
-            lambda seen: choose(self.actor.values(seen), level, context.rng), {name: level}
-        )
+            name, choose = "temperature", exploration.softmax(level, context.rng)
+        else:
+            hold_steps = self.settings.explore_hold
+            name, choose = "epsilon", exploration.epsilon_greedy(level, hold_steps, context.rng)
+        return Policy(lambda seen: choose(self.actor.values(seen)), {name: level})
 
     def update(self, batch: Batch) -> Update:
         with torch.no_grad():

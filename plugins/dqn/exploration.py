@@ -1,6 +1,7 @@
 """Epsilon-greedy and softmax exploration, on a schedule."""
 
 import math
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,9 @@ from torch import Tensor
 
 from plugins.common import decay
 from runtime.api import EpisodeContext, Settings
+
+Chooser = Callable[[Tensor], Tensor]
+"""From action values to an action."""
 
 
 class ExplorationSettings(Settings):
@@ -25,6 +29,8 @@ class ExplorationSettings(Settings):
     """How long it falls: to the end if linear, by a factor of e if exponential."""
     explore_unit: Literal["steps", "episodes"] = "steps"
     """What the schedule counts."""
+    explore_hold: int = Field(default=1, ge=1, le=100)
+    """Steps for which epsilon's random action is held. A robot smooths away briefer ones."""
     bump_height: float = Field(default=0, ge=0)
     """A Gaussian bump added to the schedule, to perturb a policy late in a run."""
     bump_at: float = Field(default=800, ge=0)
@@ -41,12 +47,19 @@ def level(settings: ExplorationSettings, context: EpisodeContext) -> float:
     return falling + settings.bump_height * bump
 
 
-def epsilon_greedy(values: Tensor, epsilon: float, rng: np.random.Generator) -> Tensor:
-    if rng.random() < epsilon:
-        return torch.tensor([rng.integers(values.shape[1])])
-    return values.argmax(1)
+def epsilon_greedy(epsilon: float, hold_steps: int, rng: np.random.Generator) -> Chooser:
+    held: list[Tensor] = []
+
+    def choose(values: Tensor) -> Tensor:
+        if not held and rng.random() < epsilon:
+            held.extend([torch.tensor([rng.integers(values.shape[1])])] * hold_steps)
+        return held.pop() if held else values.argmax(1)
+
+    return choose
 
 
-def softmax(values: Tensor, temperature: float, rng: np.random.Generator) -> Tensor:
+def softmax(temperature: float, rng: np.random.Generator) -> Chooser:
     """By the Gumbel trick, which stays exact as the temperature goes to 0."""
-    return (values + temperature * torch.from_numpy(rng.gumbel(size=values.shape))).argmax(1)
+    return lambda values: (
+        values + temperature * torch.tensor(rng.gumbel(size=values.shape))
+    ).argmax(1)

@@ -17,10 +17,11 @@ from runtime.control.program import Program, Spawn
 from runtime.episode import Episode
 from runtime.policy import TrainedPolicy
 from runtime.storage.files import Line
-from runtime.storage.reader import Run
+from runtime.storage.reader import STARTER, Run
 from runtime.tasks.driving import LAP_MM
 
 FIRST_EPISODE = 2**31  # far from the run's own episode numbers, so that the starts are new
+NEW_PLACE = frozenset({"track", "scene", "randomise"})
 FIGURES = ("return", "steps", "distance_mm", "laps", "speed_mm_s", "steering_change")
 
 
@@ -40,6 +41,8 @@ def task_settings(run: Run, changes: Sequence[Assignment]) -> list[Assignment]:
     table |= {
         name: run.settings[name] for name in in_use if isinstance(run.settings.get(name), dict)
     }
+    if run.path == STARTER or {key.removeprefix("sim.") for key in changed} & NEW_PLACE:
+        table.pop("sim", None)
     return [*config.from_table(table), *changes]
 
 

@@ -61,7 +61,7 @@ def _buffer(episode: Episode, task: TaskFormat, reward: Reward) -> EpisodeBuffer
     last = np.arange(len(episode)) == len(episode) - 1
     return EpisodeBuffer(
         observations=_alone_or_together(observations),
-        actions=episode.actions,  # type: ignore[arg-type]
+        actions=episode.actions,
         rewards=episode.rewards(reward).tolist(),
         terminations=(last & episode.failed).tolist(),
         truncations=(last & (not episode.failed)).tolist(),

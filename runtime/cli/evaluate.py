@@ -52,8 +52,10 @@ def evaluate(
     results = evaluation.results()
     if evaluation.first and "image" in evaluation.first.frames:
         driven = foreground.cockpit.robot
-        data = film(evaluation.first, driven and driven.simulator, aspect=4 / 3 if driven else 1)
-        results["gif"] = str(write_file(gif or run / "eval.gif", data))
+        data = film(
+            evaluation.first, driven.simulator if driven else None, aspect=4 / 3 if driven else 1
+        )
+        results["gif"] = str(write_file(gif or options.beside(run, "eval.gif"), data))
     print(json.dumps(results, indent=2) if as_json else _table(results))
     raise typer.Exit(foreground.exit_code)
 

@@ -21,7 +21,7 @@ def export(
     from runtime.policy import TrainedPolicy
     from runtime.storage.store import write_file
 
-    policy, out = TrainedPolicy.load(run, best=best), out or run / "export"
+    policy, out = TrainedPolicy.load(run, best=best), out or options.beside(run, "export")
     model, difference = to_onnx(policy)
     path = write_file(out / "policy.onnx", model)
     print(f"Policy: {path} (within {difference:.1e} of torch under onnxruntime)")

@@ -13,7 +13,9 @@ def text(meaning: str, metavar: str, *names: str) -> Any:
     return Option(*names, help=meaning, metavar=metavar, show_default=False)
 
 
-RunDir = Annotated[Path, Argument(metavar="RUN", help="A run directory.", show_default=False)]
+RunDir = Annotated[
+    Path, Argument(metavar="RUN", help="A run directory, or starter.", show_default=False)
+]
 Plugin = Annotated[
     str | None, text("The algorithm: sac (default), ddpg, dqn, or a .py file.", "NAME")
 ]
@@ -31,6 +33,7 @@ Track = Annotated[
 ]
 Realtime = Annotated[bool, Option("--realtime", help="Run the simulator at 15 steps a second.")]
 Best = Annotated[bool, Option("--best", help="The policy that tested best, not the latest.")]
+HandsFree = Annotated[bool, Option("--hands-free", help="The robot backs into the lane by itself.")]
 Steps = Annotated[int | None, text("Exit after this many steps in all, solved or not.", "N")]
 Seed = Annotated[int | None, text("The same seed gives the same run. Default: 0.", "N")]
 Port = Annotated[int | None, text("The console's port. Default: 8765, or a free one.", "N")]
@@ -54,3 +57,8 @@ def gather(
         *(config.Assignment(key, value) for key, value in given.items()),
         *map(config.from_text, sets or []),
     ]
+
+
+def beside(run: Path, name: str) -> Path:
+    """Where to write what is made from a run. The starter has no folder of the user's."""
+    return run / name if run.exists() else Path(name)

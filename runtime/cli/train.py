@@ -18,6 +18,7 @@ def train(
     track: options.Track = None,
     realtime: options.Realtime = False,
     operator: Annotated[str | None, text("manual: you start and stop episodes.", "WHO")] = None,
+    hands_free: options.HandsFree = False,
     env: options.Env = None,
     pixels: options.Pixels = False,
     steps: options.Steps = None,

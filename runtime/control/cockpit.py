@@ -24,6 +24,7 @@ WATCH_S = 0.02
 
 FAULTS = HAZARDS | {
     "operator_lost": "The operator went silent, so the robot was stopped.",
+    "needs_help": "The robot has lost the lane. Put it back, then press Enter.",
     "late_policy": "The policy was late, so the robot was stopped.",
 }
 
@@ -32,7 +33,7 @@ class Cockpit:
     def __init__(self, task: Task, say: Callable[[str], None]) -> None:
         self.task, self._say = task, say
         self.robot = task if isinstance(task, RobotTask) else None
-        self.state = State(task.automatic, "policy" if task.automatic else "idle")
+        self.state = State(task.automatic, "policy" if task.automatic else "idle", task.hands_free)
         self.changed = asyncio.Event()
         self.closed = asyncio.Event()
         self.recorder: Recorder | None = None
@@ -107,6 +108,8 @@ class Cockpit:
                 self.robot.reposition(*self.state.keys)
             elif before.keys != RELEASED:
                 self.robot.stop()
+        if self.robot and self.state.mode == "idle":
+            self.robot.stand_down()
         was_moving = before.driver or before.keys != RELEASED
         if ended_by in FAULTS and was_moving:
             self.tell(FAULTS[ended_by])

@@ -61,6 +61,8 @@ class Script:
 async def run_episode(task: Task, script: Script, recorder: Recorder) -> str:
     """Returns how the episode ended. The caller stops the motors."""
     recorder.moments.append(await task.reset(script.start, script.seed))
+    if ended_by := recorder.moments[0].ended_by:
+        return ended_by
     while True:
         moving = task.paced and len(recorder) > 0
         try:

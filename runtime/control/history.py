@@ -48,7 +48,8 @@ class History:
         else:
             self.steps += line["steps"]
             self.episodes += 1
-            self.stops += line["ended_by"] in FAILURES
+            unaided = "helped" in line and line["ended_by"] not in ("stop", "takeover")
+            self.stops += line["helped"] if unaided else line["ended_by"] in FAILURES
             self.driving_s += line["duration_s"]
             self.recent_returns.append(line["return"])
 
@@ -76,6 +77,8 @@ def measure(episode: Episode, reward: Reward) -> Line:
         line["distance_mm"] = float(np.hypot(*np.diff([signals["x_mm"], signals["y_mm"]])).sum())
     if "progress_mm" in signals:
         line["progress_mm"] = float(signals["progress_mm"][-1] - signals["progress_mm"][0])
+    if "helped" in signals:
+        line["helped"] = bool(signals["helped"][0])
     if "true_x_mm" in signals and "true_y_mm" in signals:
         line["end_mm"] = [round(float(signals[name][-1]), 1) for name in ("true_x_mm", "true_y_mm")]
     return line

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Callable
 
 from runtime.episode import Episode
+from runtime.errors import RefusedError, UserError
 from runtime.learning.trainer import Trainer
 from runtime.storage.files import Line
 from runtime.storage.writer import Writer
@@ -63,9 +64,16 @@ class Keeper:
             self._in_step = True
         return lines
 
-    async def undo(self, number: int, replacement: tuple[Episode, Line] | None) -> None:
-        """Call `restore` next."""
+    async def undo(self, among: range, replacement: tuple[Episode, Line] | None = None) -> int:
+        """Go back to before the last of these episodes that has an undo point; `restore` next."""
         async with self._turn:
-            await self._writer(self._store.check_undo, number)
+            number = await self._writer(self._store.undo_point, among)
             self._in_step = False
             await self._writer(self._store.undo, number, replacement)
+        return number
+
+    async def episode(self, number: int) -> Episode:
+        try:
+            return await asyncio.to_thread(self._store.run.episode, number)
+        except UserError as error:
+            raise RefusedError(str(error)) from None

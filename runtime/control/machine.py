@@ -14,6 +14,7 @@ Keys = tuple[float, float]
 """Speed and steering, each from -1 to 1."""
 RELEASED: Keys = (0.0, 0.0)
 
+ROUTINE = frozenset({"left_lane", "turned_back", "time_limit", "cut"})
 HAZARDS = {
     "link_lost": "The link to the robot is down. Reconnecting…",
     "stale_camera": "The camera has stopped sending pictures.",
@@ -34,6 +35,8 @@ class State:
     automatic: bool
     """A simulator or an env plays the operator, and starts episode after episode."""
     mode: Mode
+    hands_free: bool = False
+    """Once the operator has started it, episode follows episode until something goes wrong."""
     running: bool = False
     keys: Keys = RELEASED
     must_release: bool = False
@@ -104,7 +107,9 @@ class State:
     def end_episode(self, ended_by: str | None) -> Transition:
         """`ended_by` is None if one of the transitions above ended it."""
         state = replace(self, running=False)
-        goes_on = self.automatic if self.mode == "policy" else ended_by == "time_limit"
+        goes_on = ended_by == "time_limit"
+        if self.mode == "policy":
+            goes_on = self.automatic or (self.hands_free and ended_by in ROUTINE)
         return Transition(state) if ended_by is None or goes_on else state.halt(ended_by)
 
     def _may_drive(self, keys: Keys) -> bool:

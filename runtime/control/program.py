@@ -88,6 +88,7 @@ class Program:
                 "link": robot.link.problem or "ok",
                 "frame_age_ms": round(robot.link.age_s * 1000),
                 "hazard": cockpit.state.hazard,
+                "lane": robot.sight and robot.sight.estimate._asdict(),
             }
             status["timing"] |= {
                 "frame_to_command_ms": robot.frame_to_command.summary_ms(),
@@ -103,6 +104,8 @@ class Program:
             return HAZARDS[state.hazard]
         if state.mode == "policy" and state.automatic:
             return "Running by itself. P pauses."
+        if state.mode == "policy" and state.hands_free:
+            return "Hands-free: it backs into the lane by itself. Stay near; P pauses."
         if state.mode == "idle" and state.automatic:
             return "Paused. Enter goes on."
         return {

@@ -2,8 +2,6 @@
 
 import asyncio
 import time
-from collections import deque
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,6 +11,7 @@ import numpy as np
 from runtime.api import EpisodeContext
 from runtime.control.cockpit import Cockpit
 from runtime.control.commands import Command
+from runtime.control.corrections import Corrections
 from runtime.control.episode_loop import Recorder, Script
 from runtime.control.history import History, describe_test, is_scored, measure, seeds_of
 from runtime.control.keeper import Keeper
@@ -21,14 +20,13 @@ from runtime.control.program import Program, Spawn
 from runtime.control.schedule import Schedule
 from runtime.control.warmup import RandomActions
 from runtime.episode import Episode, Kind
-from runtime.errors import RefusedError
+from runtime.errors import UserError
 from runtime.learning.trainer import Trainer
 from runtime.plan import Plan
 from runtime.storage.files import Line
 from runtime.storage.writer import Writer
-from runtime.threads import settle_with
 
-MAX_CHORES = 16
+LAST_BACKUP_S = 60
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ class Session(Program):
             plan.task.solved_return,
         )
         self._busy_with: str | None = "starting"
-        self._chores: deque[tuple[Callable[[], Awaitable[None]], asyncio.Future[None]]] = deque()
+        self._corrections = Corrections(self._keeper, plan.reward, cockpit.tell)
         self._test: Test | None = None
         self._test_wanted = False
         self._unsaved: Recorder | None = None
@@ -77,8 +75,9 @@ class Session(Program):
             was_low, battery_low = battery_low, self.cockpit.state.hazard == "low_battery"
             if battery_low and not was_low:
                 self._keeper.ask_for_backup()
-            if self._chores:
-                await self._do_chore()
+            if self._corrections:
+                self._busy_with = "undoing"
+                await self._corrections.make_next(self.history, self._reopen)
             elif not self._test and (self._test_wanted or self.schedule.test_due(self.history)):
                 await self._begin_test()
             elif not self._test and self.schedule.finished(self.history):
@@ -90,19 +89,22 @@ class Session(Program):
                 await self.cockpit.changed.wait()
 
     async def finish(self) -> None:
-        for _, done in self._chores:
-            done.cancel()
         if self._unsaved and not self._committing:
             await self._save_episode(self._unsaved)
-        await self._keeper.back_up()
+        try:
+            await asyncio.wait_for(self._keeper.back_up(), LAST_BACKUP_S)
+        except TimeoutError:
+            raise UserError(
+                "the learner hangs; the episodes are saved, and `resume` works"
+            ) from None
         self.history = History(await self._writer(self.store.run.lines))
 
     def command(
         self, command: Command, received_s: float | None = None
     ) -> asyncio.Future[None] | None:
-        running = self._unsaved is not None
+        running, moving = self._unsaved is not None, self.cockpit.state.driver
         self.cockpit.obey(command, received_s or time.perf_counter())
-        if command.command not in ("drive", "heartbeat"):
+        if command.command not in ("drive", "heartbeat") and (moving or not command.stops):
             self._writer.log.info("command", command=command.command, client=command.client)
         match command.command:
             case "test":
@@ -111,14 +113,13 @@ class Session(Program):
             case "checkpoint":
                 return self._keeper.ask_for_backup()
             case "undo":
-                number = self.history.last_number + 1 if running else None
-                return self._add_chore(partial(self._undo, number))
+                return self._corrections.undo(self.history.last_number + 1 if running else None)
             case "trim":
-                return self._add_chore(partial(self._trim, command.episode, command.steps))
+                return self._corrections.trim(command.episode, command.steps)
         return None
 
     async def episode(self, number: int) -> Episode:
-        return await asyncio.to_thread(self.store.run.episode, number)
+        return await self._keeper.episode(number)
 
     @property
     def phase(self) -> str:
@@ -164,7 +165,7 @@ class Session(Program):
         kind: Kind = "warmup" if self.schedule.acts_at_random(self.history) else "train"
         kind = "demo" if driver == "human" else "test" if self._test else kind
         script = await self._script(kind)
-        if self.cockpit.state.driver != driver or self._chores:
+        if self.cockpit.state.driver != driver or self._corrections:
             return
         if kind != "test" or not self.schedule.automatic:
             number = self.history.last_number + 1
@@ -264,49 +265,9 @@ class Session(Program):
         self._writer.log.info("episode", **line, **timing)
         return timing
 
-    def _add_chore(self, chore: Callable[[], Awaitable[None]]) -> asyncio.Future[None]:
-        if len(self._chores) >= MAX_CHORES:
-            raise RefusedError("still busy with earlier commands")
-        done = asyncio.get_running_loop().create_future()
-        self._chores.append((chore, done))
-        self.cockpit.changed.set()
-        return done
-
-    async def _do_chore(self) -> None:
-        self._busy_with = "undoing"
-        chore, done = self._chores[0]
-        try:
-            await chore()
-            done.set_result(None)
-        except RefusedError as error:
-            self.cockpit.tell(str(error))
-            settle_with(done, error)
-        self._chores.popleft()
-
-    async def _undo(self, running_number: int | None) -> None:
-        last = self.history.last_number
-        if running_number and running_number > last:
-            return  # it had not yet taken a step
-        first = await self._writer(self.store.undo_point, last)
-        await self._rewind(first, None)
-        self.cockpit.tell(f"Undid episode {first}" + (f" to {last}." if last > first else "."))
-
-    async def _trim(self, number: int | None, steps: int | None) -> None:
-        last = self.history.lines[-1] if self.history.lines else None
-        if not last or number != last["episode"] or last["kind"] == "test":
-            raise RefusedError("only the last episode can be trimmed, and not if it is a test")
-        if not steps or not 0 < steps <= last["steps"]:
-            raise RefusedError(f"steps must be from 1 to {last['steps']}")
-        episode = (await self.episode(last["episode"])).failing_at(steps)
-        line = last | measure(episode, self._plan.reward)
-        line["total_steps"] -= 0 if last["kind"] == "demo" else last["steps"] - steps
-        await self._rewind(last["episode"], (episode, line))
-        self.cockpit.tell(f"Episode {number} now fails at step {steps}.")
-
-    async def _rewind(self, number: int, replacement: tuple[Episode, Line] | None) -> None:
-        await self._keeper.undo(number, replacement)
+    async def _reopen(self, changed_from: int) -> None:
         await self.open()
         self.revision += 1
-        if self._test and self._test.number >= number:
-            self._test_wanted = self._test.number == number
+        if self._test and self._test.number >= changed_from:
+            self._test_wanted = self._test.number == changed_from
             self._test = None

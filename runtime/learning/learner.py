@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from runtime import config, plan, registry
 from runtime.episode import Episode
 from runtime.errors import UserError
+from runtime.learning.average import Average
 from runtime.learning.replay import Replay
 from runtime.storage.archive import DamagedError, pack, unpack
 from runtime.storage.files import read_episode
@@ -48,6 +49,7 @@ class Learner:
         self._reward = plan.reward_settings(registry.reward(run.reward), assignments)
         self.algorithm = plugin.cls(task.spaces, self._settings, run.device)
         self.replay = Replay(task, self._settings, run.device)
+        self._average = Average(self.algorithm.actor, self._settings.average_updates)
         self._updates, self._cpu_s = 0, 0.0
         self._metrics: dict[str, Any] = {}
 
@@ -64,7 +66,8 @@ class Learner:
             self.replay.reprioritise(slots, update.errors)
             self._metrics.update(update.metrics)
             self._updates += 1
-        weights = self.algorithm.actor.state_dict()
+            self._average.follow(self._updates)
+        weights = self._average.weights
         metrics = self._plain_metrics()
         self._check_finite(weights)
         arrays = {name: tensor.cpu().numpy().copy() for name, tensor in weights.items()}
@@ -78,7 +81,7 @@ class Learner:
         return pack(
             {
                 "updates": self._updates,
-                "actor": dict(self.algorithm.actor.state_dict()),
+                "actor": self._average.weights,
                 "algorithm": algorithm,
                 "metrics": self._plain_metrics(),
                 "replay": self.replay.state_dict(),
@@ -114,7 +117,9 @@ class Learner:
     def start_from(self, state: bytes) -> None:
         """Take the algorithm's state alone: weights, targets and optimisers."""
         try:
-            self.algorithm.load_state_dict(unpack(state, only=("algorithm",))["algorithm"])
+            saved = unpack(state, only=("algorithm", "actor"))
+            self.algorithm.load_state_dict(saved["algorithm"])
+            self._average.load(saved["actor"])
         except (RuntimeError, KeyError, ValueError) as error:
             reason = " ".join(str(error).split())[:300]
             raise UserError(f"the saved weights do not fit this run's networks: {reason}") from None

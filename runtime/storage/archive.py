@@ -20,7 +20,7 @@ class DamagedError(Exception):
     pass
 
 
-def pack(tree: Any) -> bytes:
+def pack(tree: Any, *, compress: bool = False) -> bytes:
     """`tree` holds arrays, tensors and JSON values, in dicts, lists and tuples."""
     arrays: dict[str, Any] = {}
 
@@ -53,7 +53,7 @@ def pack(tree: Any) -> bytes:
 
     arrays[TREE] = np.frombuffer(json.dumps(encode(tree, "")).encode(), np.uint8)
     file = io.BytesIO()
-    np.savez(file, allow_pickle=False, **arrays)
+    (np.savez_compressed if compress else np.savez)(file, allow_pickle=False, **arrays)
     return file.getvalue()
 
 

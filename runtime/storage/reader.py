@@ -15,6 +15,9 @@ from runtime.storage.archive import DamagedError, unpack, verify
 from runtime.storage.files import Checkpoint, Line
 from runtime.tasks.formats import TaskFormat
 
+STARTER = Path(__file__).parents[1] / "shipped" / "starter"
+"""The run that the name "starter" stands for."""
+
 Warn = Callable[[str], object]
 
 
@@ -25,7 +28,7 @@ def to_stderr(message: str) -> None:
 class Run:
     def __init__(self, path: str | os.PathLike[str], warn: Warn = to_stderr) -> None:
         """`warn` is told about every damaged or missing file."""
-        self.path = Path(path)
+        self.path = STARTER if str(path) == "starter" and not Path(path).exists() else Path(path)
         self.warn = warn
         manifest_path = self.path / files.MANIFEST
         if not manifest_path.is_file():
@@ -43,6 +46,14 @@ class Run:
         except (OSError, ValueError, KeyError, TypeError) as error:
             reason = str(error).splitlines()[0]
             raise UserError(f"{manifest_path} is damaged: {reason}") from None
+
+    def check_plugins(self) -> None:
+        """A run names its plugin files by their full paths. Any other spelling could make a
+        downloaded run execute a file that came with it.
+        """
+        for name in (str(self.settings.get(key)) for key in ("plugin", "reward", "robot")):
+            if name.endswith(".py") and str(Path(name).expanduser().resolve()) != name:
+                raise UserError(f"{self.path / files.MANIFEST} names {name}, which is no full path")
 
     def lines(self) -> list[Line]:
         """A line for each kept episode. The episode files are the truth; the index is a cache."""

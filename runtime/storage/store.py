@@ -146,21 +146,17 @@ class Store:
         with (self.path / files.LOG).open("a", encoding="utf-8") as log:
             log.write(text + "\n")
 
-    def undo_point(self, last_episode: int) -> int:
-        """The first episode that an undo would drop: the last, or the last before a test."""
-        reachable = [number for number in self._undo_points() if number <= last_episode]
-        if not reachable:
+    def undo_point(self, among: range) -> int:
+        """The last of these episodes that can be undone."""
+        points = self._undo_points()
+        number = max((number for number in points if number in among), default=None)
+        if number is None:
             raise RefusedError(f"nothing to undo: it goes back {UNDO_DEPTH} episodes at most")
-        return max(reachable)
-
-    def check_undo(self, number: int) -> None:
-        checkpoint = self._undo_points().get(number)
-        if checkpoint is None:
-            raise RefusedError(f"the state from before episode {number} is not kept")
         try:
-            verify(checkpoint.path.read_bytes())
+            verify(points[number].path.read_bytes())
         except DamagedError as error:
-            raise RefusedError(f"cannot undo: {checkpoint.path} is damaged ({error})") from None
+            raise RefusedError(f"cannot undo: {points[number].path} is damaged ({error})") from None
+        return number
 
     def undo(self, number: int, replacement: tuple[Episode, Line] | None = None) -> None:
         """Drop this episode and everything after it, and put `replacement` in its place."""

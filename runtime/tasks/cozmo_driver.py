@@ -110,15 +110,15 @@ class FlatOut:
     """The simulated world, stepped directly: nothing can be harmed, so no loop is needed."""
 
     def __init__(self, robot: SimRobot) -> None:
-        self._world = robot.world
+        self._robot = robot
 
     def reset(self, rng: np.random.Generator) -> Moment:
-        self._world.place(rng)
-        return driving.moment_of(self._world.read(), None)
+        self._robot.put_down(rng)
+        return driving.moment_of(self._robot.world.read(), None)
 
     def step(self, action: Action) -> Moment:
-        self._world.step(*tread_speeds(*action.tolist()))
-        return driving.moment_of(self._world.read(), action, STEP_S)
+        self._robot.world.step(*tread_speeds(*action.tolist()))
+        return driving.moment_of(self._robot.world.read(), action, STEP_S)
 
     def abort(self) -> None:
         """It moves only when stepped."""

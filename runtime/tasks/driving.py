@@ -19,7 +19,7 @@ DEFAULT_REWARD = "distance"
 ACTION_MIRROR = (1.0, -1.0)
 """In a mirror the same speed is right, with the opposite steering."""
 ACTION_GRID = tuple(
-    (speed, steering) for speed in (0.4, 1.0) for steering in (-0.7, -0.3, 0.0, 0.3, 0.7)
+    (speed, steering) for speed in (0.4, 0.85) for steering in (-0.6, -0.25, 0.0, 0.25, 0.6)
 )
 """The actions of a discrete algorithm."""
 

@@ -24,7 +24,7 @@ MAX_STATE_SIGNALS = 32
 
 
 class EnvTask:
-    automatic = True
+    automatic, hands_free = True, False
 
     def __init__(self, run: RunSettings) -> None:
         assert run.env

@@ -10,8 +10,9 @@ FIRST_RETRY_S, LAST_RETRY_S = 0.5, 8.0
 
 
 class Link:
-    def __init__(self, robot: Robot) -> None:
-        self._robot = robot
+    def __init__(self, robot: Robot, observe: Callable[[Reading], Reading]) -> None:
+        """Every reading passes through `observe`."""
+        self._robot, self._observe = robot, observe
         self.latest: Reading | None = None
         self.frames = 0
         self.problem: str | None = "connecting"
@@ -26,7 +27,8 @@ class Link:
                 async with self._robot:
                     try:
                         async for reading in self._robot.readings():
-                            self.latest, self.problem, retry_s = reading, None, FIRST_RETRY_S
+                            self.latest = self._observe(reading)
+                            self.problem, retry_s = None, FIRST_RETRY_S
                             self.frames += 1
                             changed()
                             self._arrived.set()

@@ -2,18 +2,22 @@
 
 import time
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from hardware.cozmo_body import STEP_S, tread_speeds
-from hardware.robot import Reading, Robot, Simulated
+from hardware.cozmo_body import FRAME_SIZE, STEP_S, tread_speeds
+from hardware.robot import ODOMETRY, Reading, Robot, Simulated
+from runtime.errors import UserError
 from runtime.settings import RunSettings
 from runtime.tasks import driving
 from runtime.tasks.formats import ActionFormat, ObservationFormat, TaskFormat
 from runtime.tasks.link import Link
 from runtime.tasks.task import Moment, Start
 from runtime.tasks.timing import Delays
+
+if TYPE_CHECKING:
+    from runtime.tasks.sight import Sight
 
 HOLD_S = 0.75 * STEP_S
 """An action holds at least this long; the next frame then ends the step."""
@@ -25,17 +29,25 @@ class RobotTask:
     solved_return: float | None = None
 
     def __init__(self, robot: Robot, run: RunSettings) -> None:
-        self.robot, self.link = robot, Link(robot)
+        self.robot, self.link = robot, Link(robot, self.observe)
         self.simulator = robot if isinstance(robot, Simulated) else None
         self.automatic = self.simulator is not None and run.operator != "manual"
+        self.hands_free = run.hands_free
         self.paced = run.realtime or not self.automatic
         if self.simulator:
             self.simulator.realtime = self.paced
+        self.sight: Sight | None = None
+        signals = robot.signals | driving.COMMAND_SIGNALS
+        if robot.signals >= ODOMETRY and (self.paced or run.hands_free):
+            from runtime.tasks import sight  # it needs torch
+
+            self.sight = sight.Sight(overrides=run.hands_free)
+            signals |= sight.LANE_SIGNALS
         action = ActionFormat.of(driving.action_space())
         self.format = TaskFormat(
             observation=ObservationFormat.of(driving.observation_space(run.frames), run.frames),
             action=action.model_copy(update={"mirror": driving.ACTION_MIRROR, "motors": True}),
-            signals=tuple(sorted(robot.signals | driving.COMMAND_SIGNALS)),
+            signals=tuple(sorted(signals)),
         )
         self.command = (0.0, 0.0)
         """The speed and steering that the treads were last given."""
@@ -48,18 +60,15 @@ class RobotTask:
 
     async def reset(self, start: Start, seed: int) -> Moment:
         self._testing = start == "test"
-        if self.simulator and self.automatic and start != "here":
-            self.simulator.place(seed, None if self._testing else self._training_end)
+        if self.automatic and start != "here":
+            self.place(seed, None if self._testing else self._training_end)
         self._step_start = await self.link.next(time.perf_counter())
         self._frames_seen = self.link.frames
         return driving.moment_of(self._step_start, None)
 
     async def step(self, action: NDArray[Any]) -> Moment:
         assert self._step_start
-        self.drive(*action.tolist())
-        now_s = time.perf_counter()
-        self.frame_to_command.add(now_s - self._step_start.received_s)
-        reading = await self.link.next(now_s + HOLD_S if self.paced else 0.0)
+        reading = await self.move(*action.tolist())
         self.step_times.add(reading.received_s - self._step_start.received_s)
         self.frames_used += 1
         self.frames_skipped += self.link.frames - self._frames_seen - 1
@@ -73,6 +82,27 @@ class RobotTask:
             reading = replace(reading, failure=None)
         return driving.moment_of(reading, action, duration_s)
 
+    async def move(self, speed: float, steering: float) -> Reading:
+        """Drive for one step."""
+        self.drive(speed, steering)
+        now_s = time.perf_counter()
+        self.frame_to_command.add(self.link.age_s)
+        return await self.link.next(now_s + HOLD_S if self.paced else 0.0)
+
+    def observe(self, reading: Reading) -> Reading:
+        if reading.frame.shape != (FRAME_SIZE, FRAME_SIZE) or reading.frame.dtype != "uint8":
+            raise UserError(f"a robot's frame must be uint8 (64, 64), not {reading.frame.shape}")
+        return self.sight.look(reading) if self.sight else reading
+
+    def place(self, seed: int, near: Reading | None) -> None:
+        assert self.simulator
+        self.simulator.place(seed, near)
+        if self.sight:
+            self.sight.forget()
+
+    def stand_down(self) -> None:
+        """The operator has the robot now, and may move it."""
+
     def drive(self, speed: float, steering: float) -> None:
         self.robot.drive(*tread_speeds(speed, steering))
         self.command = speed, steering
@@ -84,9 +114,9 @@ class RobotTask:
 
     def put_back(self) -> None:
         """Lift a simulated robot onto the nearest part of the lane."""
-        assert self.simulator and self.link.latest
+        assert self.link.latest
         self._training_end = replace(self.link.latest, failure="put_back")
-        self.simulator.place(self.link.frames, self._training_end)
+        self.place(self.link.frames, self._training_end)
 
     def stop(self) -> None:
         self.robot.stop()

@@ -28,6 +28,8 @@ class Task(Protocol):
     """It runs in real time, so nothing may keep it waiting."""
     automatic: bool
     """It starts and ends its own episodes, with no person."""
+    hands_free: bool
+    """It finds its own way back to the lane."""
     time_limit_steps: int
     solved_return: float | None
     """The mean return at which an env counts as solved, if it names one."""

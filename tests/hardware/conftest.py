@@ -15,6 +15,7 @@ from hardware.emulators.robot import RobotEmulator
 from hardware.links.sdk import SdkRobot
 from hardware.links.wifi import WifiRobot
 from hardware.sim.layouts import find_layout
+from hardware.sim.scene import Scene
 from hardware.sim.world import World
 
 KINDS = {"cozmo": (AppEmulator, SdkRobot), "pycozmo": (RobotEmulator, WifiRobot)}
@@ -65,7 +66,7 @@ class Rig:
 
 @functools.cache
 def thesis_world():
-    return World(find_layout("thesis"))
+    return World(Scene(find_layout("thesis")))
 
 
 def rig_of(kind):

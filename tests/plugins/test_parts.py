@@ -97,7 +97,7 @@ def test_the_ddpg_preset_decays_epsilon_by_the_thesis_equation():
 
 def test_softmax_exploration_follows_its_temperature_and_its_late_bump():
     values = torch.tensor([[0.0, 2.0]])
-    chosen = [exploration.softmax(values, 2, RNG).item() for _ in range(3000)]
+    chosen = [exploration.softmax(2, RNG)(values).item() for _ in range(3000)]
     assert np.mean(chosen) == pytest.approx(1 / (1 + np.exp(-1)), abs=0.03)
     settings = exploration.ExplorationSettings(
         explore_start=4, explore_end=0, explore_decay=12, explore_unit="episodes",

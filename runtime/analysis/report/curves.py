@@ -36,7 +36,9 @@ def curves(groups: list[Group]) -> Iterator[Picture]:
                 _draw_seeds(axes, drawn, group.label, f"C{index}")
         if axes.lines:
             if len(axes.lines) <= MAX_LEGEND_ENTRIES:
-                axes.legend(axes.lines, [line.get_label() for line in axes.lines], fontsize="small")
+                axes.legend(
+                    axes.lines, [str(line.get_label()) for line in axes.lines], fontsize="small"
+                )
             yield picture(name, axes.figure)
 
 

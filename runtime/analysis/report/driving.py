@@ -40,7 +40,7 @@ def driving_pictures(record: Record) -> Iterator[Picture]:
 def _map(record: Record, sim: SimRobot | None) -> Picture:
     title = "Paths, and where episodes failed" if sim else "Paths by odometry, from each start"
     axes = new_axes(title, "mm")
-    if sim:
+    if sim and not record.run.settings["sim"]["randomise"]:
         track = sim.world.track
         for side in (1j, -1j):
             tape = track.line + side * track.tangents * (

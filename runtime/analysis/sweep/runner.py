@@ -17,7 +17,7 @@ from runtime.analysis.sweep.trial import Table
 from runtime.analysis.sweep.workers import Workers
 from runtime.config import Assignment
 from runtime.errors import UserError
-from runtime.plan import make_plan
+from runtime.plan import make_plan, with_inherited
 from runtime.storage.reader import Run
 from runtime.storage.store import write_file
 
@@ -56,7 +56,7 @@ class Sweep:
         running: dict[Future[None], str] = {}
 
         def ended(name: str, error: BaseException | None) -> None:
-            state.outcomes[name] = error and (str(error) or type(error).__name__)
+            state.outcomes[name] = (str(error) or type(error).__name__) if error else None
             self._save()
             count = f"[{len(state.outcomes)}/{self._space.size * len(seeds)}]"
             say(f"{count} {name} " + (f"failed: {state.outcomes[name]}" if error else "done"))
@@ -118,7 +118,9 @@ class Sweep:
 
     def _table(self, point: Point, seed: int) -> Table:
         varied = [Assignment(key, value) for key, value in {**point, "seed": seed}.items()]
-        plan = make_plan([*(Assignment(*each) for each in self._space.base), *varied])
+        plan = make_plan(
+            with_inherited([*(Assignment(*each) for each in self._space.base), *varied])
+        )
         with closing(plan.task):
             if not plan.task.automatic:
                 raise UserError("a sweep runs by itself, so it needs a simulator or an env")

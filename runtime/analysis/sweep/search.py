@@ -1,6 +1,7 @@
 """Optuna's part. The study is rebuilt from the sweep's own results, so it needs no storage."""
 
 import warnings
+from typing import Literal
 
 import optuna
 from optuna.distributions import (
@@ -36,6 +37,7 @@ def importance(space: Space, results: Results) -> list[Picture]:
 
 
 def _study(space: Space, results: Results, seed: int = 0) -> optuna.Study:
+    direction: Literal["maximize", "minimize"]
     direction = "maximize" if space.objective == "score" else "minimize"
     study = optuna.create_study(direction=direction, sampler=optuna.samplers.TPESampler(seed=seed))
     for point, value in results:

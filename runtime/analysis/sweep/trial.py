@@ -13,6 +13,7 @@ from typing import Any
 from runtime import registry
 from runtime.errors import UserError
 from runtime.storage import files
+from runtime.storage.reader import Run
 
 Table = dict[str, Any]
 _running: set[subprocess.Popen[str]] = set()
@@ -55,7 +56,9 @@ def luggage(table: Table) -> dict[str, bytes]:
         table[key] for key in ("plugin", "reward", "robot") if registry.is_file(table[key] or "")
     ]
     runs = [run for run in (table["start_from"], *table["replay_from"]) if run]
-    return {name: Path(name).read_bytes() for name in plugins} | {r: zipped(Path(r)) for r in runs}
+    return {name: Path(name).read_bytes() for name in plugins} | {
+        r: zipped(Run(r).path) for r in runs
+    }
 
 
 def run_away(table: Table, carried: dict[str, bytes]) -> bytes:
@@ -70,7 +73,7 @@ def run_away(table: Table, carried: dict[str, bytes]) -> bytes:
             else:
                 unzip(data, path)
             moved[name] = str(path)
-        local = {
+        local: Table = {
             key: moved.get(table[key], table[key])
             for key in ("plugin", "reward", "robot", "start_from")
         }

@@ -56,7 +56,7 @@ class Cluster(Workers):
 
     def _run(self, table: trial.Table, run_dir: Path) -> None:
         carried = trial.luggage(table)
-        data = self._client.submit(trial.run_away, table, carried, pure=False).result()  # type: ignore[no-untyped-call]
+        data = self._client.submit(trial.run_away, table, carried, pure=False).result()
         shutil.rmtree(run_dir, ignore_errors=True)  # from an interrupted try at this same run
         trial.unzip(data, run_dir)
         with closing(Store(run_dir, lock(run_dir), to_stderr)) as store:

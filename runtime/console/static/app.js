@@ -35,6 +35,15 @@ function showGauge(name, value) {
   Object.assign($(`${name}-bar`).style, { left: `${50 + 50 * Math.min(value, 0)}%`, width: `${50 * Math.abs(value)}%` });
 }
 
+function showLane(lane) {
+  $("lane").hidden = !lane;
+  if (!lane) return;
+  $("lane-robot").setAttribute("transform", `translate(${-lane.offset_mm}) rotate(${(-lane.heading_rad * 180) / Math.PI})`);
+  $("lane-robot").style.opacity = 0.25 + 0.75 * lane.confidence;
+  const side = lane.offset_mm > 0 ? "left" : "right";
+  $("lane-caption").textContent = `${number(Math.abs(lane.offset_mm))} mm ${side}, ${number(100 * lane.confidence)}% sure`;
+}
+
 function showStatus(status) {
   const { robot, mode, last_test: test } = status;
   followMode(mode);
@@ -42,6 +51,7 @@ function showStatus(status) {
   $("phase").textContent = status.phase;
   $("next").textContent = status.next;
   $("toggle").firstChild.textContent = { idle: "Start", policy: "Stop: it failed" }[mode] ?? "Finish";
+  showLane(robot?.lane);
   $("gauges").hidden = !robot;
   for (const node of document.querySelectorAll(".hands-only")) node.hidden = !(robot && status.realtime);
   $("put-back").hidden = !robot?.simulated;

@@ -3,6 +3,7 @@ import pytest
 
 from hardware.cozmo_body import tread_speeds
 from hardware.sim.layouts import find_layout
+from hardware.sim.scene import Scene
 from hardware.sim.track import LanePose
 from hardware.sim.treads import Treads
 from hardware.sim.world import World
@@ -12,7 +13,7 @@ STRAIGHT_MM = 2250  # on the thesis track's long left side
 
 @pytest.fixture(scope="module")
 def shared_world():
-    return World(find_layout("thesis"))
+    return World(Scene(find_layout("thesis")))
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from benchmarks.job import cli
 from runtime import config
 from runtime.errors import UserError
 from runtime.plan import make_plan
+from tests.support import ROOT
 
 
 def plan_of(text):
@@ -39,7 +40,7 @@ def plan_of(text):
         ("env=CartPole-v1", "sac needs continuous actions.*Try --plugin dqn"),
         ("env=Pendulum-v1 plugin=dqn", "dqn needs discrete actions"),
         ("env=Pendulum-v1 reward=distance", "needs the signal speed_mm_s"),
-        ("robot=cozmo address=127.0.0.1:1 reward=lane", "needs the signal lane_offset_mm"),
+        (f"robot={ROOT}/examples/stripe_robot.py reward=lane", "needs the signal lane_offset_mm"),
         ("robot=cozmo address=127.0.0.1:1 operator=auto", "needs a person"),
         ("robot=cozmo address=nowhere", "HOST:PORT"),
         ("env=Pendulum-v1 robot=sim", "not both"),

@@ -74,3 +74,12 @@ def test_a_full_disk_ends_the_run_cleanly_and_a_second_process_is_refused(run):
     cli("resume", run, "--steps", kept[-1]["total_steps"] + 10)
     assert len(kept) >= shown
     assert lines_of(run)[:-1] == kept
+
+
+def test_a_downloaded_run_cannot_bring_its_own_code(run, monkeypatch):
+    monkeypatch.chdir(run.parent)
+    (run / "evil.py").write_text("raise SystemExit('it ran')")
+    manifest = run / "run.json"
+    manifest.write_text(manifest.read_text().replace('"plugin": "sac"', '"plugin": "run/evil.py"'))
+    with pytest.raises(UserError, match="no full path"):
+        load_policy(run)

@@ -1,4 +1,4 @@
-"""The rules of docs/safety.md that concern the program. Those of the link are in test_real_robot."""
+"""The rules of docs/safety.md that concern the program. For the link, see test_real_robot."""
 
 import signal
 import sys

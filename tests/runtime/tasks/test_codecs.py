@@ -53,8 +53,8 @@ def test_a_grid_takes_the_nearest_action_and_mirrors_it():
     changes = {"grid": driving.ACTION_GRID, "mirror": driving.ACTION_MIRROR}
     codec = ActionCodec(ActionFormat.of(driving.action_space()).model_copy(update=changes))
     executed = np.float32([[0.9, 0.35]])
-    assert driving.ACTION_GRID[codec.encode(executed)[0]] == (1.0, 0.3)
-    assert driving.ACTION_GRID[codec.encode(executed, mirrored=True)[0]] == (1.0, -0.3)
+    assert driving.ACTION_GRID[codec.encode(executed)[0]] == (0.85, 0.25)
+    assert driving.ACTION_GRID[codec.encode(executed, mirrored=True)[0]] == (0.85, -0.25)
 
 
 @pytest.mark.parametrize("space", [spaces.Box(-np.inf, np.inf, (1,)), spaces.MultiDiscrete([2, 2])])

@@ -1,0 +1,130 @@
+"""The starter policy, the lane estimate and hands-free training, in scenes never trained on."""
+
+import json
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import judge
+from benchmarks.job import Job, cli, lines_of, sets
+from benchmarks.learning import steps_row
+from benchmarks.realtime import EMULATORS, PROBE
+from benchmarks.table import Row, span
+from benchmarks.trials import Result, remembered, summary_of
+from hardware.cozmo_body import tread_speeds
+from hardware.sim.scene import random_scene
+from hardware.sim.world import World
+from runtime import load_policy
+from runtime.tasks.driving import LAP_MM, TIME_LIMIT_STEPS
+from runtime.tasks.sight import Sight
+
+SCENES = range(100, 120)
+NOTICE_STEPS = 3
+
+
+def starter(folder: Path) -> Iterator[Row]:
+    policy = load_policy("starter")
+    laps = [lap for scene in SCENES for lap in judge.laps(policy, 10, scene, scene=scene)]
+    yield Row(f"the starter's laps in {len(SCENES)} scenes", f"{sum(laps)} of {len(laps)}")
+    laps = [
+        lap
+        for track in ("thesis", "oval", "kidney", "serpentine")
+        for lap in judge.laps(policy, 5, track=track)
+    ]
+    yield Row("on the four built-in tracks", f"{sum(laps)} of {len(laps)}")
+
+
+def starter_over_links(folder: Path) -> Iterator[Row]:
+    for robot, emulator_class in EMULATORS.items():
+        laps = []
+        for scene in SCENES[:3]:
+            with emulator_class(World(random_scene(scene))) as emulator:
+                link = ["--robot", robot, "--address", emulator.address, "--port", 0]
+                with (
+                    Job("eval", "starter", "--episodes", 1, *link, cwd=folder) as job,
+                    job.present(),
+                ):
+                    job.send("start")
+                    while job.process.poll() is None and not emulator.world.failure:
+                        time.sleep(0.02)
+                    laps.append(emulator.world.progress_mm >= LAP_MM)
+        yield Row(f"the starter's laps through `--robot {robot}`", f"{sum(laps)} of {len(laps)}")
+
+
+def watched_drive(world: World, policy: object, wildness: float, seed: int) -> Result:
+    """The starter drives with this much noise, until just after it has left the lane."""
+    rng, sight = np.random.default_rng([world.scene.number, seed]), Sight(overrides=True)
+    world.place(rng)
+    frames, noise, errors_mm, left_at, noticed_at = (
+        [sight.look(world.read()).frame] * 2,
+        np.zeros(2),
+        [],
+        None,
+        None,
+    )
+    for step in range(TIME_LIMIT_STEPS):
+        noise = 0.9 * noise + rng.normal(0, wildness, 2)
+        action = (policy(np.array(frames[-2:])) + noise).clip((0, -1), 1)
+        world.step(*tread_speeds(*action.tolist()))
+        frames.append(sight.look(world.read()).frame)
+        if left_at is None:
+            errors_mm.append(abs(sight.estimate.offset_mm - world.lane.offset_mm))
+        left_at = step if left_at is None and world.failure else left_at
+        noticed_at = step if noticed_at is None and sight.failure else noticed_at
+        if left_at is not None and step >= left_at + NOTICE_STEPS:
+            break
+    # A stop more than three steps early is a false one, though the robot did leave later.
+    false = noticed_at is not None and (left_at is None or noticed_at < left_at - NOTICE_STEPS)
+    laps = world.progress_mm / world.track.length_mm
+    return {
+        "errors_mm": errors_mm,
+        "left": left_at is not None,
+        "noticed": noticed_at is not None,
+        "false": false,
+        "laps": laps,
+    }
+
+
+def lane(folder: Path, scenes: range = SCENES) -> Iterator[Row]:
+    policy, calm, wild = load_policy("starter"), [], []
+    for world in (World(random_scene(scene)) for scene in scenes):
+        calm += [watched_drive(world, policy, 0, seed) for seed in range(3)]
+        wild += [watched_drive(world, policy, 0.25, seed) for seed in range(10)]
+    for name, drives in [("lapping", calm), ("driving erratically", wild)]:
+        median, p90 = np.percentile(
+            [error for drive in drives for error in drive["errors_mm"]], [50, 90]
+        )
+        yield Row(f"offset error while {name}", f"median {median:.1f} mm, 90% within {p90:.1f}")
+    exits = [drive for drive in wild if drive["left"]]
+    noticed, early = (sum(drive[key] for drive in exits) for key in ("noticed", "false"))
+    yield Row(
+        "leaving noticed within 3 steps",
+        f"{noticed} of {len(exits)}; {early} of those over 3 steps early",
+    )
+    false_stops, laps = (sum(drive[key] for drive in calm) for key in ("false", "laps"))
+    yield Row("false stops while lapping", f"{false_stops} in {laps:.0f} laps")
+
+
+@remembered
+def unattended(scene: int) -> Result:
+    with tempfile.TemporaryDirectory() as folder:
+        task = ["--robot", PROBE, "--hands-free", *sets(scene=scene, budget_steps=4000)]
+        cli(*task, "--seed", scene, "--run-dir", "run", "--port", 0, cwd=folder)
+        notes, run = json.loads(Path(folder, "probe.json").read_text()), Path(folder, "run")
+        lines = lines_of(run)
+        return summary_of(run) | {
+            "calls": sum(line["helped"] for line in lines),
+            "farthest_mm": notes["farthest_mm"],
+            "backing_steps": len(notes["commands"]) - sum(line["steps"] for line in lines),
+        }
+
+
+def hands_free(folder: Path) -> Iterator[Row]:
+    results = [unattended(scene) for scene in SCENES[:5]]
+    yield steps_row("steps to solved, hands-free", results)
+    yield Row("further steps spent stopping and backing", span(r["backing_steps"] for r in results))
+    yield Row("calls for help, by seed", ", ".join(str(result["calls"]) for result in results))
+    yield Row("farthest from the lane's centre, mm", span(r["farthest_mm"] for r in results))

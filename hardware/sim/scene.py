@@ -1,0 +1,100 @@
+"""Everything that differs from one room and robot to the next. The defaults are the benchmark."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hardware.sim.layouts import random_layout
+from hardware.sim.track import Layout
+
+FIRST_TRAINING_SCENE = 1_000_000
+"""Randomised training draws its scenes from here up, so the ones below have never been seen."""
+
+
+@dataclass(frozen=True)
+class Surface:
+    seed: int = 0
+    mat_grey: int = 112
+    weave_grey: int = 20
+    thread_pixels: int = 3
+    tape_grey: int = 225
+    mat_margin_mm: int = 120
+    """From the tape to the room's clutter."""
+    bright_clutter: float = 0.08
+    shadow: float = 0.0
+    """The share of light that the darkest shadows take."""
+
+
+@dataclass(frozen=True)
+class Optics:
+    pitch_deg: float | None = None
+    height_mm: float | None = None
+    """Of the lens, with the pitch downwards. None means as Cozmo is built."""
+    vignette: float = 1.0
+    glare_grey: float = 0.0
+    """A pool of light on the floor, seen when facing `glare_rad`."""
+    glare_rad: float = 0.0
+    blur: float = 0.0
+    """Its radius, in pixels of the frame that a policy sees."""
+    jpeg_quality: int | None = None
+
+
+@dataclass(frozen=True)
+class Mechanics:
+    delay_steps: int = 2
+    mismatch: float = 0.0
+    """By this share, the left tread covers more ground than it should, and the right less."""
+    spacing_mm: float = 56.0
+    """The treads' effective spacing: more than their 45 mm, because they skid in turns."""
+    speed_noise: float = 0.03
+
+
+@dataclass(frozen=True)
+class Scene:
+    layout: Layout
+    surface: Surface = field(default_factory=Surface)
+    optics: Optics = field(default_factory=Optics)
+    mechanics: Mechanics = field(default_factory=Mechanics)
+    number: int = -1
+    """Of a random scene."""
+
+
+def random_scene(number: int) -> Scene:
+    rng = np.random.default_rng([number, 1])
+
+    def between(low: float, high: float) -> float:
+        return float(rng.uniform(low, high))
+
+    def sometimes(high: float) -> float:
+        return between(0, high) if rng.random() < 0.6 else 0.0
+
+    mat_grey = round(between(50, 140))
+    return Scene(
+        random_layout(number, lane_mm=round(between(90, 125)), tape_mm=round(between(18, 32))),
+        Surface(
+            seed=number,
+            mat_grey=mat_grey,
+            weave_grey=round(between(2, 32)),
+            thread_pixels=round(between(2, 7)),
+            tape_grey=round(between(max(mat_grey + 70, 170), 245)),
+            mat_margin_mm=round(between(40, 250)),
+            bright_clutter=between(0, 0.4),
+            shadow=sometimes(0.4),
+        ),
+        Optics(
+            pitch_deg=between(18, 33),
+            height_mm=between(28, 42),
+            vignette=between(0.3, 1.5),
+            glare_grey=sometimes(70),
+            glare_rad=between(-np.pi, np.pi),
+            blur=sometimes(0.8),
+            jpeg_quality=round(between(20, 80)) if rng.random() < 0.6 else None,
+        ),
+        Mechanics(
+            delay_steps=int(rng.integers(4)),
+            mismatch=between(-0.03, 0.03),
+            spacing_mm=between(48, 64),
+            speed_noise=between(0.01, 0.05),
+        ),
+        number,
+    )

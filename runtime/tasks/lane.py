@@ -1,0 +1,95 @@
+"""Where the robot is in its lane, from its camera and odometry alone.
+
+One frame often shows a single tape, and the floor under the robot is never in view. So the
+network is recurrent: it carries what it saw along with the robot's own motion.
+"""
+
+import cmath
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from hardware.robot import Pixels
+from runtime.storage.archive import unpack
+
+WEIGHTS = Path(__file__).parents[1] / "shipped" / "lane.npz"
+UNIT_MM = 50.0
+CONFIDENT_WITHIN_MM = 10.0
+Memory = tuple[Tensor, Tensor]
+Motion = tuple[float, float]
+"""The advance in mm and the turn in radians since the frame before."""
+
+
+class Estimate(NamedTuple):
+    offset_mm: float
+    heading_rad: float
+    """Left is positive, for both."""
+    confidence: float
+    """The chance that the offset is right to within 10 mm."""
+    outside: float
+    """The chance that the robot has left the lane, or does in the next step."""
+
+
+class LaneNetwork(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.eye = nn.Sequential(
+            *(nn.Conv2d(1, 16, 6, 3), nn.ReLU(), nn.Conv2d(16, 32, 3, 2), nn.ReLU()),
+            *(nn.Flatten(), nn.Linear(512, 96), nn.LayerNorm(96), nn.ReLU()),
+        )
+        self.memory = nn.LSTM(96 + 3, 128)
+        self.head = nn.Sequential(nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, 5))
+
+    def forward(
+        self, frames: Tensor, motions: Tensor, state: Memory | None
+    ) -> tuple[Tensor, Memory]:
+        """From `shrink`ed frames (T, B, 32, 32) and motions (T, B, 2), NaN without odometry.
+
+        Gives (T, B, 5): the offset and its log error in `UNIT_MM`, the heading's cosine and sine,
+        and the logit of being outside.
+        """
+        pictures = F.layer_norm(frames.float(), frames.shape[2:], eps=9.0).flatten(0, 1)[:, None]
+        seen = self.eye(pictures).unflatten(0, frames.shape[:2])
+        felt = (motions * torch.tensor([0.3, 20.0])).nan_to_num()
+        memories, state = self.memory(torch.cat([seen, felt, motions[..., :1].isnan()], 2), state)
+        return self.head(memories), state
+
+
+def shrink(frame: Pixels) -> Tensor:
+    return F.avg_pool2d(torch.tensor(frame, dtype=torch.float32)[None], 2)[0].to(torch.uint8)
+
+
+def motion_between(before: Mapping[str, float], after: Mapping[str, float]) -> Motion:
+    turn_rad = math.remainder(after["heading_rad"] - before["heading_rad"], math.tau)
+    moved = complex(after["x_mm"] - before["x_mm"], after["y_mm"] - before["y_mm"])
+    return (moved / cmath.exp(1j * (before["heading_rad"] + turn_rad / 2))).real, turn_rad
+
+
+class LaneEstimator:
+    """Give it every frame in turn. With no memory, it takes the robot to be within the lane."""
+
+    def __init__(self) -> None:
+        with torch.random.fork_rng(devices=[]):
+            self._network = LaneNetwork().eval()
+        self._network.load_state_dict(unpack(WEIGHTS.read_bytes()))
+
+    @torch.no_grad()
+    def __call__(
+        self, frame: Pixels, motion: Motion | None, memory: Memory | None
+    ) -> tuple[Estimate, Memory]:
+        motions = torch.tensor([[motion or (math.nan, math.nan)]], dtype=torch.float32)
+        outputs, remembered = self._network(shrink(frame)[None, None], motions, memory)
+        offset, log_error, cosine, sine, _ = outputs[0, 0].tolist()
+        error_mm = UNIT_MM * math.exp(log_error)  # the scale of a Laplace distribution
+        estimate = Estimate(
+            UNIT_MM * offset,
+            math.atan2(sine, cosine),
+            1 - math.exp(-CONFIDENT_WITHIN_MM / error_mm),
+            float(outputs[0, 0, 4].sigmoid()),
+        )
+        return estimate, remembered
