@@ -31,3 +31,11 @@ def settle_with(future: asyncio.Future[T], error: BaseException) -> None:
     if not future.done():
         future.set_exception(error)
         future.exception()
+
+
+def keep_torch_to_this_thread() -> None:
+    """Spread over cores, a small network waits for the busy ones, and frames are missed."""
+    import torch
+
+    torch.get_num_threads()  # torch sets a thread up on first use, which would undo the next line
+    torch.set_num_threads(1)

@@ -19,7 +19,12 @@ class ActorSettings(NetworkSettings):
 
     @classmethod
     def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
-        return {**super().defaults_for(spaces), **({} if spaces.motors else {"smoothness": 0})}
+        defaults = dict(super().defaults_for(spaces))
+        if not spaces.motors:
+            defaults["smoothness"] = 0
+        if not spaces.image:  # steps are cheap, and only long pushes find a distant reward
+            defaults |= {"warmup_steps": 1000, "warmup_hold": 20}
+        return defaults
 
 
 def habit_loss(

@@ -50,4 +50,4 @@ class NetworkSettings(AlgorithmSettings):
             return {"gamma": 0.9, "updates_per_step": 4, "shift": 4, "convolutions": ((16, 7, 7),)}
         if spaces.image:
             return {"reconstruction": 1}
-        return {"gamma": 0.98, "n_step": 3, "updates_per_step": 1, "warmup_steps": 300}
+        return {"gamma": 0.98, "n_step": 3, "updates_per_step": 1}

@@ -2,6 +2,8 @@
 
 import copy
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import torch
 from gymnasium.spaces import Box
@@ -28,6 +30,10 @@ class SacSettings(ActorSettings):
     """Critic updates for each update of the actor."""
     noise_correlation: float = Field(default=0.8, ge=0, lt=1)
     """Between one step's exploration noise and the next's."""
+
+    @classmethod
+    def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
+        return {**super().defaults_for(spaces), "noise_correlation": 0.8 if spaces.image else 0.95}
 
 
 class Actor(nn.Module):

@@ -18,7 +18,7 @@ from runtime.episode import Frame
 from runtime.errors import UserError
 from runtime.tasks.codecs import ActionCodec, as_batch
 from runtime.tasks.formats import TaskFormat
-from runtime.threads import settle_with
+from runtime.threads import keep_torch_to_this_thread, settle_with
 
 HANG_S = 10.0
 T = TypeVar("T")
@@ -104,7 +104,7 @@ class Pilot:
         return future
 
     def _work(self) -> None:
-        torch.set_num_threads(1)
+        keep_torch_to_this_thread()
         while job := self._jobs.get():
             self._busy_since_s = time.monotonic()
             job()

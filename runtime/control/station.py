@@ -8,6 +8,7 @@ from typing import Any
 
 from runtime.control.cockpit import Cockpit
 from runtime.control.program import Program
+from runtime.threads import keep_torch_to_this_thread
 
 Service = Callable[[Program], Coroutine[Any, Any, None]]
 """Runs beside a program until it is cancelled: the console, the terminal."""
@@ -51,6 +52,7 @@ async def operate(
         await program.run(spawn)
         cockpit.close("quit")
 
+    keep_torch_to_this_thread()
     if cockpit.task.paced:
         sys.setswitchinterval(SWITCH_S)
     try:

@@ -16,7 +16,7 @@ SETTLE_STEPS = 7
 """Enough for a late command to arrive and the treads to stop."""
 TRIES = 3
 MAX_RETREAT_MM = 800.0
-UNSURE_CONFIDENCE, UNSURE_STEPS = 0.35, 10
+UNSURE_CONFIDENCE, UNSURE_STEPS = 0.5, 10
 
 
 class HandsFreeTask(RobotTask):
@@ -106,7 +106,11 @@ class HandsFreeTask(RobotTask):
     def _on_lane(self, within_mm: float, within_rad: float) -> bool:
         assert self.sight
         offset_mm, heading_rad, confidence, _ = self.sight.estimate
-        return abs(offset_mm) < within_mm and abs(heading_rad) < within_rad and confidence > 0.5
+        return (
+            abs(offset_mm) < within_mm
+            and abs(heading_rad) < within_rad
+            and confidence > UNSURE_CONFIDENCE
+        )
 
 
 def _helped(moment: Moment, helped: bool) -> Moment:

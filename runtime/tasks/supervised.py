@@ -15,6 +15,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from hardware.robot import RobotError
@@ -92,9 +93,13 @@ class Supervised:
         self._loan = Loan(Cockpit(task, print))
         self._connected: Future[None] = Future()
         self._thread = threading.Thread(target=self._run, name="cozmo-driver", daemon=True)
+        callers_threads = torch.get_num_threads()
         self._thread.start()
         atexit.register(self.close)
-        self._connected.result()
+        try:
+            self._connected.result()
+        finally:
+            torch.set_num_threads(callers_threads)  # the loop's own choice is partly global
         for url in self._door.urls:
             print(f"Console: {url}", flush=True)
 

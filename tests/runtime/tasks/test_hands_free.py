@@ -11,6 +11,7 @@ from hardware.sim.scene import random_scene
 from hardware.sim.world import World
 from runtime import load_policy
 from runtime.storage.reader import STARTER, Run
+from runtime.tasks.hands_free import UNSURE_CONFIDENCE
 from runtime.tasks.lane import LaneEstimator, motion_between
 from runtime.tasks.trail import Trail
 from tests.support import LIGHT
@@ -39,7 +40,7 @@ def test_the_estimate_is_unsure_of_a_bare_floor():
     estimator, memory, rng = LaneEstimator(), None, np.random.default_rng(0)
     for _ in range(30):
         estimate, memory = estimator(rng.integers(100, 120, (64, 64), np.uint8), (8.0, 0.0), memory)
-    assert estimate.confidence < 0.35
+    assert estimate.confidence < UNSURE_CONFIDENCE
 
 
 @pytest.mark.parametrize("scene", range(6))
