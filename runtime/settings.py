@@ -9,7 +9,7 @@ from runtime.api import Settings
 DEFAULT_PORT = 8765
 
 
-class RunSettings(Settings):
+class RunSettings(Settings, str_min_length=1):
     """None means a default that depends on the task; a run stores the resolved value."""
 
     plugin: str = "sac"

@@ -8,7 +8,7 @@ from gymnasium.spaces import Box
 from benchmarks.job import sets
 from runtime.episode import Episode
 from runtime.tasks import driving
-from runtime.tasks.formats import ActionFormat, ObservationFormat, TaskFormat
+from runtime.tasks.formats import ObservationFormat
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -19,12 +19,8 @@ REHEARSAL = ["--operator", "manual", "--port", 0, *LIGHT]
 
 
 def tiny_task(stack=2):
-    action = ActionFormat.of(driving.action_space())
-    return TaskFormat(
-        observation=ObservationFormat.of(Box(0, 255, (stack, 16, 16), np.uint8), stack),
-        action=action.model_copy(update={"mirror": driving.ACTION_MIRROR, "motors": True}),
-        signals=("speed_mm_s",),
-    )
+    small = ObservationFormat.of(Box(0, 255, (stack, 16, 16), np.uint8), stack)
+    return driving.task_format(stack, ["speed_mm_s"]).model_copy(update={"observation": small})
 
 
 def tiny_episode(steps, ended_by="left_lane", first_value=0, kind="train"):

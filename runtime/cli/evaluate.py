@@ -17,6 +17,7 @@ def evaluate(
     address: options.Address = None,
     track: options.Track = None,
     realtime: options.Realtime = False,
+    hands_free: options.HandsFree = False,
     seed: options.Seed = None,
     sets: options.Set = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
@@ -36,7 +37,13 @@ def evaluate(
     from runtime.storage.store import write_file
 
     policy = TrainedPolicy.load(run, best=best)
-    flags = {"robot": robot, "address": address, "track": track, "realtime": realtime}
+    flags = {
+        "robot": robot,
+        "address": address,
+        "track": track,
+        "realtime": realtime,
+        "hands_free": hands_free,
+    }
     changes = options.gather(None, None, sets, seed=seed, port=port, host=host, **flags)
     settings, task, reward = plan.task_and_reward(task_settings(policy.run, changes))
     policy.run.task.check_fits(task.format, str(run))

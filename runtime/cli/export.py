@@ -15,7 +15,7 @@ def export(
     ] = False,
     out: Annotated[Path | None, options.text("Default: RUN/export.", "DIR")] = None,
 ) -> None:
-    """Write a run's policy as ONNX, and its episodes as a Minari dataset."""
+    """Write a policy as ONNX, and episodes for Minari."""
     require_extra("export", "export", "onnx", "onnxruntime", "onnxscript", "minari", "h5py")
     from runtime.analysis.onnx_export import to_onnx
     from runtime.policy import TrainedPolicy

@@ -16,7 +16,7 @@ def new_plugin(
         Literal["algorithm", "reward"], typer.Option(help="What to write.")
     ] = "algorithm",
 ) -> None:
-    """Write a working plugin package, with a test, in the folder NAME."""
+    """Write a working plugin package, with a test."""
     from runtime import registry
     from runtime.storage.store import write_file
 

@@ -1,6 +1,7 @@
 import inspect
 import json
 import textwrap
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -8,12 +9,14 @@ if TYPE_CHECKING:
 
 
 def plugins() -> None:
-    """List the algorithms, rewards, robots and presets, with every setting."""
+    """List the plugins and presets, with every setting."""
     from runtime import config, registry
     from runtime.settings import RunSettings
+    from runtime.tasks import driving
 
     print("Run settings")
-    _print_settings("", RunSettings)
+    _print_settings("", RunSettings, {})
+    spaces = driving.task_format(2, ()).spaces
     kinds: dict[registry.Kind, str] = {"algorithm": "plugin", "reward": "reward", "robot": "robot"}
     problems: list[str] = []
     for kind, option in kinds.items():
@@ -22,8 +25,11 @@ def plugins() -> None:
         for name, plugin in sorted(catalog.plugins.items()):
             summary = (inspect.getdoc(plugin.cls) or "").partition("\n")[0]
             print(f"\n--{option} {name}\n  {summary}")
-            _print_settings(f"{name}.", getattr(plugin.cls, "Settings", plugin.cls))
-    print("\nAn algorithm's defaults may differ for vector observations; run.json has those used.")
+            model = getattr(plugin.cls, "Settings", plugin.cls)
+            _print_settings(
+                f"{name}.", model, model.defaults_for(spaces) if kind == "algorithm" else {}
+            )
+    print("\nThe algorithms' defaults above are for a robot. For an env, see its run's run.json.")
     for name, path in config.PRESETS.items():
         summary = path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
         print(f"\n--preset {name}\n  {summary}")
@@ -31,9 +37,10 @@ def plugins() -> None:
         print(f"\nwarning: {problem}")
 
 
-def _print_settings(prefix: str, model: "type[BaseModel]") -> None:
+def _print_settings(prefix: str, model: "type[BaseModel]", defaults: Mapping[str, object]) -> None:
     for name, field in model.model_fields.items():
         default = None if field.is_required() else field.get_default(call_default_factory=True)
+        default = defaults.get(name, default)
         setting = (
             prefix + name + ("" if default is None else f" = {json.dumps(default, default=str)}")
         )

@@ -13,7 +13,7 @@ def report(
         Path | None, options.text("Default: RUN/report; for several, report.", "DIR")
     ] = None,
 ) -> None:
-    """Write one HTML page of figures about a run, or comparing several."""
+    """Write a page of figures about one run or several."""
     require_extra("report", "report", "matplotlib", "jinja2")
     from runtime.analysis.report.groups import find_runs
     from runtime.analysis.report.page import write_report

@@ -1,5 +1,6 @@
 """The driving task's terms, shared by training runs and by `CozmoDriver-v0`."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from hardware.cozmo_body import FORWARD_MM_S, FRAME_SIZE
 from hardware.robot import Reading
 from runtime.episode import FAILURES
+from runtime.tasks.formats import ActionFormat, ObservationFormat, TaskFormat
 from runtime.tasks.task import Moment
 
 TIME_LIMIT_STEPS = 450
@@ -30,6 +32,15 @@ def observation_space(frames: int = 2) -> Box[Any]:
 
 def action_space() -> Box[Any]:
     return Box(np.array([0, -1], np.float32), np.array([1, 1], np.float32))
+
+
+def task_format(frames: int, signals: Iterable[str]) -> TaskFormat:
+    action = ActionFormat.of(action_space())
+    return TaskFormat(
+        observation=ObservationFormat.of(observation_space(frames), frames),
+        action=action.model_copy(update={"mirror": ACTION_MIRROR, "motors": True}),
+        signals=tuple(sorted(signals)),
+    )
 
 
 def moment_of(reading: Reading, action: NDArray[Any] | None, duration_s: float = 0.0) -> Moment:

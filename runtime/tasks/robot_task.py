@@ -11,7 +11,6 @@ from hardware.robot import ODOMETRY, Reading, Robot, Simulated
 from runtime.errors import UserError
 from runtime.settings import RunSettings
 from runtime.tasks import driving
-from runtime.tasks.formats import ActionFormat, ObservationFormat, TaskFormat
 from runtime.tasks.link import Link
 from runtime.tasks.task import Moment, Start
 from runtime.tasks.timing import Delays
@@ -43,12 +42,7 @@ class RobotTask:
 
             self.sight = sight.Sight(overrides=run.hands_free)
             signals |= sight.LANE_SIGNALS
-        action = ActionFormat.of(driving.action_space())
-        self.format = TaskFormat(
-            observation=ObservationFormat.of(driving.observation_space(run.frames), run.frames),
-            action=action.model_copy(update={"mirror": driving.ACTION_MIRROR, "motors": True}),
-            signals=tuple(sorted(signals)),
-        )
+        self.format = driving.task_format(run.frames, signals)
         self.command = (0.0, 0.0)
         """The speed and steering that the treads were last given."""
         self.frame_to_command, self.step_times = Delays(), Delays()
