@@ -86,16 +86,14 @@ def ablation(folder: Path) -> Iterator[Row]:
         "no standardising": {"standardise": False},
         "no mirroring": {"mirror": False},
         "no weight averaging": {"average_updates": 0},
-        "no shifts": {"shift": 0},
         "white noise": {"noise_correlation": 0, "warmup_hold": 1},
         "1-step returns": {"n_step": 1},
         "gamma 0.97": {"gamma": 0.97},
-        "1 update a step": {"updates_per_step": 1},
         "no smoothness loss": {"smoothness": 0},
     }
     for name, change in changes.items():
         judged = "manner" if "smoothness" in change else None
-        results = [train(seed, judged, budget_steps=900, **change) for seed in FEW]
+        results = [train(seed, judged, budget_steps=600, **change) for seed in FEW]
         row = steps_row(name, results)
         weave = f"; steering {span((r['steering_change'] for r in results), 2)}" if judged else ""
         yield row._replace(ours=f"{row.ours}; {span(r['stops'] for r in results)} stops{weave}")
@@ -151,9 +149,9 @@ def presets(folder: Path) -> Iterator[Row]:
     for preset, steps in [
         ("thesis-sac-pendulum", 4000),
         ("thesis-ddpg-pendulum", 4000),
-        ("thesis-sac-cozmo", 5000),
-        ("report-cartpole", 60_000),
-        ("report-lunarlander", 100_000),
+        ("thesis-sac-cozmo", 3000),
+        ("report-cartpole", 40_000),
+        ("report-lunarlander", 60_000),
     ]:
         rarely = {} if "thesis" in preset else {"test_every_steps": 20_000}
         result = train(0, preset=preset, steps=steps, **rarely)
