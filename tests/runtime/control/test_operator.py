@@ -70,7 +70,8 @@ def test_trimming_moves_the_failure_and_relearns(rehearsal):
     trimmed = Run(rehearsal.run).episode(number)
     assert (len(trimmed), trimmed.failed, status["steps"]) == (6, True, before + 6)
     assert np.array_equal(trimmed.frames["image"], whole.frames["image"][:7])
-    assert lines_of(rehearsal.run)[-1]["return"] == pytest.approx(10 * whole.actions[:5, 0].sum())
+    distances_mm = 150 * whole.actions[:, 0] * whole.durations_s
+    assert lines_of(rehearsal.run)[-1]["return"] == pytest.approx(distances_mm[:5].sum())
     assert rehearsal.status(lambda s: not s["updates_due"])["updates"] == (before + 6) // 2
 
 

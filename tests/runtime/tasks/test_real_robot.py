@@ -143,7 +143,8 @@ def test_an_outside_library_gets_the_robot_with_the_safety_layer(capsys):
         try:
             assert reset() in env.observation_space
             assert all(command.is_stop for command in emulator.wheel_commands)
-            assert env.step([1, 0])[1:4] == (pytest.approx(10, abs=9), False, False)
+            _, reward, terminated, truncated, _ = env.step([1, 0])
+            assert (reward > 0, terminated, truncated) == (True, False, False)
             post("stop")
             assert env.step([1, 0])[1:4] == (0, True, False)
 
