@@ -82,6 +82,7 @@ def staying_solved(folder: Path) -> Iterator[Row]:
 
 def ablation(folder: Path) -> Iterator[Row]:
     changes = {
+        "the default recipe": {},
         "no reconstruction": {"reconstruction": 0},
         "no standardising": {"standardise": False},
         "no mirroring": {"mirror": False},
@@ -89,14 +90,12 @@ def ablation(folder: Path) -> Iterator[Row]:
         "white noise": {"noise_correlation": 0, "warmup_hold": 1},
         "1-step returns": {"n_step": 1},
         "gamma 0.97": {"gamma": 0.97},
-        "no smoothness loss": {"smoothness": 0},
     }
     for name, change in changes.items():
-        judged = "manner" if "smoothness" in change else None
-        results = [train(seed, judged, budget_steps=600, **change) for seed in FEW]
-        row = steps_row(name, results)
-        weave = f"; steering {span((r['steering_change'] for r in results), 2)}" if judged else ""
-        yield row._replace(ours=f"{row.ours}; {span(r['stops'] for r in results)} stops{weave}")
+        results = [train(seed, steps=300, **change) for seed in FEW]
+        early, late = (sum(result["tests"][i]["solved"] for result in results) for i in (0, 1))
+        stops = span(result["stops"] for result in results)
+        yield Row(name, f"{early} and {late} of 3 pass at 150 and 300 steps; {stops} stops")
 
 
 def pendulum_pixels(folder: Path) -> Iterator[Row]:
