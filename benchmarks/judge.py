@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from runtime.tasks.driving import LAP_MM
+from runtime.tasks.driving import goal_mm, time_limit_steps
 
 Act = Callable[[Any], Any]
 
@@ -23,9 +23,11 @@ def play(env: gymnasium.Env, act: Act, seed: int) -> tuple[float, dict[str, Any]
 
 
 def laps(act: Act, episodes: int, seed: int = 0, **driver: Any) -> Iterator[bool]:
-    env = gymnasium.make("runtime:CozmoDriver-v0", **driver)
+    env = gymnasium.make("runtime:CozmoDriver-v0", max_episode_steps=-1, **driver)
+    lap_mm = env.unwrapped.lap_mm
+    env = gymnasium.wrappers.TimeLimit(env, time_limit_steps(lap_mm))
     for start in np.random.SeedSequence([seed, episodes]).generate_state(episodes):
-        yield play(env, act, int(start))[1]["progress_mm"] >= LAP_MM
+        yield play(env, act, int(start))[1]["progress_mm"] >= goal_mm(lap_mm)
 
 
 def solved(act: Act, seed: int = 0, **driver: Any) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.job import Job, cli, lines_of, sets, until
+from runtime.storage.files import TEMPORARY
 from runtime.storage.reader import Run
 
 # Short episodes and constant backups, so that many kills land in a save.
@@ -31,12 +32,12 @@ def kills(folder: Path, count: int, seed: int = 0) -> dict[str, int]:
                 shown = job.get(f"/episodes?skip={len(kept)}")["episodes"]
                 kept = kept + shown
                 if index % 2:
-                    until(lambda: any(run.glob("*/.*.tmp")), pause_s=0)
+                    until(lambda: any(run.glob(f"*/.*{TEMPORARY}")), pause_s=0)
             children = psutil.Process(job.process.pid).children(recursive=True)
             job.process.kill()
             job.wait()
             assert "damaged" not in job.output, job.output
-        during_save += any(run.glob("*/.*.tmp"))
+        during_save += any(run.glob(f"*/.*{TEMPORARY}"))
         until(lambda children=children: not any(map(_lives, children)), patience_s=20)
         found = Run(run).lines()
         assert found[: len(kept)] == kept, "an episode that the console had shown is lost"

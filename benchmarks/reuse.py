@@ -17,7 +17,8 @@ from hardware.sim.scripted import steering_for
 from runtime.control.episode_loop import Recorder
 from runtime.control.history import measure
 from runtime.registry import reward
-from runtime.storage.store import Store, lock
+from runtime.storage.claim import lock
+from runtime.storage.store import Store
 from runtime.tasks.driving import moment_of
 
 FINE = {"test_every_steps": 25}

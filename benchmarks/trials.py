@@ -17,7 +17,7 @@ from benchmarks import judge
 from benchmarks.job import cli, lines_of, sets
 from runtime import load_policy
 from runtime.episode import FAILURES
-from runtime.tasks.env_task import make_env
+from runtime.tasks.make_env import make_env
 
 RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", Path(__file__).with_name("results")))
 Result = dict[str, Any]

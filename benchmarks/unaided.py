@@ -18,7 +18,7 @@ from hardware.cozmo_body import tread_speeds
 from hardware.sim.scene import random_scene
 from hardware.sim.world import World
 from runtime import load_policy
-from runtime.tasks.driving import LAP_MM, TIME_LIMIT_STEPS
+from runtime.tasks.driving import GOAL_MM, TIME_LIMIT_STEPS
 from runtime.tasks.sight import Sight
 
 SCENES = range(100, 120)
@@ -50,8 +50,10 @@ def starter_over_links(folder: Path) -> Iterator[Row]:
                     job.send("start")
                     while job.process.poll() is None and not emulator.world.failure:
                         time.sleep(0.02)
-                    laps.append(emulator.world.progress_mm >= LAP_MM)
-        yield Row(f"the starter's laps through `--robot {robot}`", f"{sum(laps)} of {len(laps)}")
+                    laps.append(emulator.world.progress_mm >= GOAL_MM)
+        yield Row(
+            f"the starter's drives of 3 m through `--robot {robot}`", f"{sum(laps)} of {len(laps)}"
+        )
 
 
 def watched_drive(world: World, policy: object, wildness: float, seed: int) -> Result:

@@ -16,6 +16,11 @@ Pixels = NDArray[np.uint8]
 ODOMETRY = frozenset({"x_mm", "y_mm", "heading_rad"})
 """The signals of a robot that counts its own wheel turns."""
 
+LOWERS_SAFETY = "lowers safety"
+"""`Annotated[bool, LOWERS_SAFETY]` marks a setting that never passes from a run to a later
+command: whoever wants it gives it each time. Its default must be the safe value.
+"""
+
 
 class RobotError(Exception):
     """The robot cannot be reached, or the link to it broke. The message says what to do."""

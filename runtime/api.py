@@ -10,13 +10,14 @@ from gymnasium.spaces import Box, Discrete
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from hardware.robot import Reading, Robot, RobotError, Simulated
+from hardware.robot import LOWERS_SAFETY, Reading, Robot, RobotError, Simulated
 from runtime.errors import UserError
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
 __all__ = [
+    "LOWERS_SAFETY",
     "Algorithm",
     "AlgorithmSettings",
     "Batch",
@@ -72,7 +73,11 @@ class Spaces:
 
 
 class AlgorithmSettings(Settings):
-    """What an algorithm wants from replay and from the schedule. Subclass it to add your own."""
+    """What an algorithm wants from replay and from the schedule. Subclass it to add your own.
+
+    A stored run that lacks a setting takes the field's own default, not that of `defaults_for`.
+    So give a new field the value that means "as before".
+    """
 
     gamma: float = Field(default=0.95, ge=0, le=1)
     """Discount for each step."""
@@ -99,9 +104,11 @@ class AlgorithmSettings(Settings):
     importance_exponent: float = Field(default=0.5, ge=0, le=1)
     """How fully `Batch.weight` makes up for that preference."""
     mirror: bool = True
-    """Mirror half of each batch, if the task declares that symmetry."""
+    """Mirror half of each batch, rewards included, if the task declares that symmetry."""
     scale_rewards: bool = True
     """Divide rewards by their root mean square, so that their unit does not matter."""
+    scale_vector: bool = True
+    """Bring each value of an env's vector to mean 0 and spread 1, for the same reason."""
 
     @classmethod
     def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
@@ -193,7 +200,7 @@ class Step:
     """One step, as a reward sees it."""
 
     action: NDArray[Any]
-    """In the task's own units; (speed, steering) for a robot."""
+    """In the task's own units; (speed, steering) for a robot. A Tuple or Dict is flattened."""
     signals: Mapping[str, float]
     """Measured at the step's end."""
     duration_s: float

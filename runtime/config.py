@@ -1,9 +1,13 @@
 """Gathers settings from presets, files and the command line, and gives each to its owner."""
 
+import ast
+import json
+import os
 import tomllib
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,6 +17,10 @@ PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets"
 MAX_FILE_BYTES = 1_000_000
 
 Model = TypeVar("Model", bound=BaseModel)
+Origin = Literal["typed", "file", "run"]
+Sections = list[tuple[str | None, type[BaseModel]]]
+"""Models of settings under their sections' names. The run's own has none."""
+_WORDS = {"true": True, "false": False, "null": None}
 
 
 class Assignment(NamedTuple):
@@ -21,16 +29,16 @@ class Assignment(NamedTuple):
     key: str
     """`seed`, `sac.gamma`, or just `gamma` if only one plugin of the run has that setting."""
     value: Any
-    from_file: bool = False
+    origin: Origin = "typed"
 
 
-def from_table(table: Mapping[str, Any]) -> list[Assignment]:
+def from_table(table: Mapping[str, Any], origin: Origin = "file") -> list[Assignment]:
     assignments = []
     for key, value in table.items():
         if isinstance(value, dict):
-            assignments += [Assignment(f"{key}.{name}", v, True) for name, v in value.items()]
+            assignments += [Assignment(f"{key}.{name}", v, origin) for name, v in value.items()]
         else:
-            assignments.append(Assignment(key, value, True))
+            assignments.append(Assignment(key, value, origin))
     return assignments
 
 
@@ -38,7 +46,7 @@ def from_file(path: Path) -> list[Assignment]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UserError(f"{path} is over {MAX_FILE_BYTES:,} bytes, too large for settings")
-        return from_table(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return from_table(at_home(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
@@ -59,11 +67,29 @@ def from_text(text: str) -> Assignment:
 
 
 def parse_value(text: str) -> Any:
-    """A TOML value; anything else is text, so that names need no quotes."""
+    """A value as TOML or Python writes it. Anything else is text, so names need no quotes."""
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
     try:
-        return tomllib.loads(f"value = {text}")["value"]
+        return at_home(tomllib.loads(f"value = {text}")["value"])
     except (ValueError, RecursionError):
-        return text
+        pass
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the parser's, about what is no Python
+            value = ast.literal_eval(text)
+        bare_commas = isinstance(value, tuple) and not text.startswith("(")
+        return at_home(text if bare_commas else json.loads(json.dumps(value)))
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return at_home(text)
+
+
+def at_home(value: Any) -> Any:
+    """With each leading ~ expanded, as a shell would have."""
+    if isinstance(value, dict):
+        return {key: at_home(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(at_home, value))
+    return os.path.expanduser(value) if isinstance(value, str) else value  # noqa: PTH111
 
 
 def values_for(
@@ -84,24 +110,32 @@ def values_for(
 
 def check_owners(
     assignments: Iterable[Assignment],
-    models: list[tuple[str | None, type[BaseModel]]],
-    plugin_names: Callable[[], set[str]],
+    models: Sections,
+    installed: Callable[[], Sections],
 ) -> None:
-    """Each key must belong to one model. A file may also hold sections for other plugins."""
-    for key, _, in_file in assignments:
+    """Each key must belong to one model. A file may also hold other plugins' own settings."""
+    for key, _, origin in assignments:
         owners = [section for section, model in models if _name_in(model, section, key)]
-        section, dot, _ = key.partition(".")
         if len(owners) > 1:
             raise UserError(f"the setting {key!r} is ambiguous: write {owners[-1]}.{key}")
         if owners:
             continue
-        if dot and section in plugin_names() - {section for section, _ in models}:
-            if in_file:
-                continue
+        section, dot, name = key.partition(".")
+        unused = []
+        if dot and section not in dict(models):
+            unused = [(section, model) for each, model in installed() if each == section]
+        if unused and origin == "typed":
             raise UserError(f"{key} is a setting of {section}, which this run does not use")
+        if any(_name_in(model, section, key) for _, model in unused):
+            continue
+        if dot and origin == "file" and (unused or section in dict(models)):
+            for owner, model in models:
+                if _name_in(model, owner, name):
+                    place = f"under [{owner}]" if owner else "above the first [section]"
+                    raise UserError(f"{name} is no setting of {section}: move it {place}")
         known = {
             f"{section}.{name}" if dot and section else name
-            for section, model in models
+            for section, model in unused or models
             for name in model.model_fields
         }
         users = ", ".join(section for section, _ in models if section)

@@ -18,8 +18,10 @@ from runtime.control.pilot import Actor
 from runtime.episode import Episode, Frame
 from runtime.learning.learner import Learner
 from runtime.storage.archive import unpack
+from runtime.tasks.actions import ActionFormat
 from runtime.tasks.codecs import as_batch
-from runtime.tasks.formats import ActionFormat, ObservationFormat, TaskFormat
+from runtime.tasks.formats import TaskFormat
+from runtime.tasks.observations import ObservationFormat
 
 CUES = ("left", "right")
 SCENES = (*CUES, "won", "lost")

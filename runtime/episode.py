@@ -1,5 +1,6 @@
 """An episode: the facts of what happened. Frame stacks and rewards are derived from it."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -44,15 +45,19 @@ class Episode:
     def failed(self) -> bool:
         return self.ended_by in FAILURES
 
-    def rewards(self, reward: Reward) -> NDArray[np.float64]:
-        names = list(self.signals)
-        rows = zip(*(self.signals[name][1:].tolist() for name in names), strict=True)
-        failing = len(self) - 1 if self.failed else None
-        steps = zip(self.actions, rows, self.durations_s.tolist(), strict=True)
+    def rewards(
+        self, reward: Reward, read: dict[str, list[float]] | None = None
+    ) -> NDArray[np.float64]:
+        """`read` is filled with the signals that the reward looked at."""
+        read = {} if read is None else read
+        failing = len(self) if self.failed else None
+        steps = enumerate(zip(self.actions, self.durations_s.tolist(), strict=True), start=1)
         rewards = np.array(
             [
-                reward(Step(action, dict(zip(names, row, strict=True)), duration_s, i == failing))
-                for i, (action, row, duration_s) in enumerate(steps)
+                reward(
+                    Step(action, _SignalsAt(self.signals, read, end), duration_s, end == failing)
+                )
+                for end, (action, duration_s) in steps
             ],
             dtype=np.float64,
         )
@@ -74,6 +79,26 @@ class Episode:
             durations_s=self.durations_s[:steps],
             ended_by="stop",
         )
+
+
+@dataclass(slots=True, eq=False)
+class _SignalsAt(Mapping[str, float]):
+    """One moment's signals. Only those that are asked for are turned into Python's floats."""
+
+    signals: dict[str, NDArray[np.float64]]
+    read: dict[str, list[float]]
+    moment: int
+
+    def __getitem__(self, name: str) -> float:
+        if name not in self.read:
+            self.read[name] = self.signals[name].tolist()
+        return self.read[name][self.moment]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.signals)
+
+    def __len__(self) -> int:
+        return len(self.signals)
 
 
 def stack_frames(frames: list[Frame], stack: int) -> Frame:

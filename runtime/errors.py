@@ -13,6 +13,10 @@ class RefusedError(UserError):
     """A command that cannot be carried out now. The run goes on."""
 
 
+class ObservationError(UserError, ValueError):
+    """An observation is not what its space declares."""
+
+
 class PluginError(Exception):
     """An exception in the learner's process. The message is its traceback."""
 
@@ -24,6 +28,10 @@ def nearest(name: str, known: Iterable[str]) -> str:
     if matches:
         return f"Did you mean {matches[0]!r}?"
     return f"Choose from: {', '.join(names)}." if 0 < len(names) <= 30 else ""
+
+
+def one_line(value: object, most: int = 300) -> str:
+    return " ".join(str(value).split())[:most]
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:

@@ -1,5 +1,6 @@
 """Turns settings into a run's parts, and checks that they fit before anything moves."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,12 @@ from gymnasium.spaces import Discrete
 from pydantic import BaseModel
 
 from hardware.robot import ODOMETRY
-from runtime import config, registry
+from runtime import config, registry, trust
 from runtime.api import Algorithm, AlgorithmSettings, Reward, Simulated
+from runtime.carry import carried_over
 from runtime.config import Assignment
 from runtime.errors import UserError
+from runtime.learning.reuse import Reuse
 from runtime.settings import RunSettings
 from runtime.storage.reader import Run
 from runtime.tasks import driving
@@ -20,6 +23,9 @@ from runtime.tasks.env_task import EnvTask
 from runtime.tasks.formats import TaskFormat
 from runtime.tasks.robot_task import RobotTask
 from runtime.tasks.task import Task
+
+FRAME_SIZE = 64
+MAX_CHOICES = 4096
 
 
 @dataclass(frozen=True)
@@ -31,37 +37,41 @@ class Plan:
     reward: Reward
     table: dict[str, Any]
     """Every resolved setting, shaped like a config file."""
+    reuse: Reuse
 
 
-def make_plan(assignments: Sequence[Assignment]) -> Plan:
+def make_plan(assignments: Sequence[Assignment], resumed: Run | None = None) -> Plan:
     run = run_settings(assignments)
     assert run.reward
     reward, algorithm = registry.reward(run.reward), registry.algorithm(run.plugin)
-    check_keys(
-        run, assignments, [(algorithm.name, algorithm.cls.Settings), (reward.name, reward.cls)]
-    )
+    check_keys(run, assignments, [algorithm, reward])
     task, sections = make_task(run, assignments)
     run = with_task_defaults(run, task)
-    task.format = _fit(task.format, algorithm, run)
     check_signals(reward, task.format, run)
+    if resumed:
+        resumed.task.check_fits(task.format, str(resumed.path))
+        task.format = task.format.converting_like(resumed.task)
+    reuse = Reuse() if resumed else Reuse.of(run, task, reward.cls.signals)
+    task.format = _fit(task, algorithm, run)
     settings = algorithm_settings(algorithm, task.format, assignments)
     scorer = reward_settings(reward, assignments)
+    unmirrored = ", ".join(sorted(scorer.signals - driving.SIGNAL_MIRROR.keys()))
+    if unmirrored and settings.mirror and task.format.action.mirror:
+        task.notices.append(f"Nothing is mirrored, as {unmirrored} has no known mirror image.")
     sections |= {algorithm.name: settings, reward.name: scorer}
     table = run.model_dump(mode="json")
     table |= {name: dump for name, s in sections.items() if (dump := s.model_dump(mode="json"))}
-    return Plan(run, task, algorithm.cls, settings, scorer, table)
+    return Plan(run, task, algorithm.cls, settings, scorer, table, reuse)
 
 
-def with_inherited(assignments: Sequence[Assignment]) -> list[Assignment]:
-    """A new run `--from` another takes its algorithm's settings, unless told otherwise."""
-    start_from = run_settings(assignments).start_from
-    if not start_from:
-        return list(assignments)
-    source = Run(start_from)
-    source.check_plugins()
-    name = registry.algorithm(source.settings["plugin"]).name
-    inherited = {key: source.settings[key] for key in ("plugin", "frames", "frame_size", name)}
-    return [*config.from_table(inherited), *assignments]
+def new_plan(typed: Sequence[Assignment]) -> Plan:
+    """From what a user gave. A run `--from` another takes its algorithm's settings too."""
+    run = run_settings(typed)
+    trust.remember_own(run.model_dump())
+    if not run.start_from:
+        return make_plan(typed)
+    inherited = ["plugin", *(key for key in ("frames", "frame_size") if getattr(run, key))]
+    return make_plan(carried_over(Run(run.start_from), inherited, typed))
 
 
 def task_and_reward(assignments: Sequence[Assignment]) -> tuple[RunSettings, Task, Reward]:
@@ -69,7 +79,7 @@ def task_and_reward(assignments: Sequence[Assignment]) -> tuple[RunSettings, Tas
     run = run_settings(assignments)
     assert run.reward
     reward = registry.reward(run.reward)
-    check_keys(run, assignments, [(reward.name, reward.cls)])
+    check_keys(run, assignments, [reward])
     task, _ = make_task(run, assignments)
     check_signals(reward, task.format, run)
     return run, task, reward_settings(reward, assignments)
@@ -83,35 +93,46 @@ def run_settings(assignments: Sequence[Assignment]) -> RunSettings:
         raise UserError("--pixels is for an --env; a robot always gives pixels")
     if run.updates and not run.replay_from:
         raise UserError("--updates needs experience to learn from: give --replay-from RUN")
-    references = {
+    if run.frames and run.env and not run.pixels:
+        raise UserError("frames is for a robot or --pixels; an env's own observation is as it is")
+    if run.frame_size and not run.pixels:
+        raise UserError("frame_size is for an --env with --pixels")
+    resolved: dict[str, Any] = {
         "plugin": run.plugin,
         "reward": run.reward or ("env" if run.env else driving.DEFAULT_REWARD),
         "robot": None if run.env else run.robot or "sim",
     }
-    for key, reference in references.items():  # so that resume finds them from anywhere
+    for key, reference in resolved.items():  # so that resume finds them from anywhere
         if reference and registry.is_file(reference):
-            references[key] = str(Path(reference).expanduser().resolve())
-    return run.model_copy(update=references)
+            resolved[key] = str(Path(config.at_home(reference)).resolve())
+    if run.pixels or not run.env:
+        resolved["frames"] = run.frames or driving.FRAMES
+    if run.pixels:
+        resolved["frame_size"] = run.frame_size or FRAME_SIZE
+    if (
+        run.test_every_steps and run.test_every_episodes
+    ):  # two ways to say one thing: the later wins
+        later = [key for key, *_ in assignments if key.startswith("test_every_")][-1]
+        resolved |= dict.fromkeys({"test_every_steps", "test_every_episodes"} - {later})
+    return run.model_copy(update=resolved)
 
 
 def check_keys(
     run: RunSettings,
     assignments: Sequence[Assignment],
-    plugins: list[tuple[str, type[BaseModel]]],
+    plugins: list[registry.Plugin[Any]],
 ) -> None:
     """Every key is a setting of the run, of its robot, or of one of these plugins."""
-    models: list[tuple[str | None, type[BaseModel]]] = [(None, RunSettings), *plugins]
-    if run.robot:
-        robot = registry.robot(run.robot)
-        models.append((robot.name, robot.cls.Settings))
-    config.check_owners(assignments, models, registry.all_names)
+    plugins = [*plugins, registry.robot(run.robot)] if run.robot else plugins
+    models: config.Sections = [(None, RunSettings), *((p.name, p.settings) for p in plugins)]
+    config.check_owners(assignments, models, registry.all_settings)
 
 
 def check_signals(reward: registry.Plugin[Reward], task: TaskFormat, run: RunSettings) -> None:
     if lacking := reward.cls.signals - set(task.signals):
         raise UserError(
             f"the reward {reward.name} needs the signal {', '.join(sorted(lacking))},"
-            f" which {run.env or run.robot} does not give"
+            f" which {run.env or run.robot} does not give. Name another --reward"
         )
 
 
@@ -145,7 +166,10 @@ def algorithm_settings(
 ) -> AlgorithmSettings:
     model = plugin.cls.Settings
     values = config.values_for(model, plugin.name, assignments)
-    return config.validate(model, plugin.name, {**model.defaults_for(task.spaces), **values})
+    # A setting that a stored run lacks came later, and its field's default means "as before".
+    stored = any(a.origin == "run" and a.key.startswith(f"{plugin.name}.") for a in assignments)
+    defaults = {} if stored else model.defaults_for(task.spaces)
+    return config.validate(model, plugin.name, {**defaults, **values})
 
 
 def reward_settings(plugin: registry.Plugin[Reward], assignments: Sequence[Assignment]) -> Reward:
@@ -168,12 +192,21 @@ def with_task_defaults(run: RunSettings, task: Task) -> RunSettings:
     return run.model_copy(update=resolved)
 
 
-def _fit(task: TaskFormat, algorithm: registry.Plugin[Algorithm], run: RunSettings) -> TaskFormat:
-    discrete = algorithm.cls.action_space is Discrete
+def _fit(task: Task, algorithm: registry.Plugin[Algorithm], run: RunSettings) -> TaskFormat:
+    """The task's format, with actions of the kind that the algorithm takes."""
+    action, discrete = task.format.action, algorithm.cls.action_space is Discrete
     if discrete and run.robot:
-        action = task.action.model_copy(update={"grid": driving.ACTION_GRID})
-        return task.model_copy(update={"action": action})
-    if discrete != task.action.discrete:
+        action = action.model_copy(update={"grid": driving.ACTION_GRID})
+    elif action.discrete and not discrete and len(action.low) > 1:
+        action = action.model_copy(update={"discrete": False})
+        task.notices.append(f"{algorithm.name}'s actions are continuous, so they are rounded.")
+    elif discrete and action.discrete and len(action.low) > 1:
+        if (count := math.prod(action.choices)) > MAX_CHOICES:
+            raise UserError(
+                f"{run.env}'s actions have {count:,} combinations, and {algorithm.name} can choose"
+                f" among {MAX_CHOICES:,}. An algorithm with continuous actions rounds each instead"
+            )
+    elif discrete != action.discrete:
         needs, has = ("discrete", "continuous") if discrete else ("continuous", "discrete")
         fitting = [
             name
@@ -182,4 +215,4 @@ def _fit(task: TaskFormat, algorithm: registry.Plugin[Algorithm], run: RunSettin
         ]
         hint = f" Try --plugin {' or '.join(fitting)}." if fitting else ""
         raise UserError(f"{algorithm.name} needs {needs} actions, and {run.env}'s are {has}.{hint}")
-    return task
+    return task.format.model_copy(update={"action": action})

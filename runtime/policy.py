@@ -6,14 +6,19 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from runtime import config, plan, registry
+from runtime import plan, registry
 from runtime.api import EpisodeContext
+from runtime.carry import carried_over
 from runtime.control.pilot import Actor
 from runtime.episode import Frame, stack_frames
-from runtime.errors import UserError
+from runtime.errors import ObservationError, UserError, one_line
 from runtime.storage.reader import Run
 from runtime.tasks.codecs import ObservationCodec
 from runtime.tasks.pixels import frame_of
+from runtime.threads import torch_on_one_thread
+
+SLACK = 0.5
+"""Sound envs overstep their bounds a little; input in other units does so by this share or more."""
 
 
 class TrainedPolicy:
@@ -21,16 +26,16 @@ class TrainedPolicy:
 
     def __init__(self, run: Run, *, best: bool = False) -> None:
         self.run = run
-        run.check_plugins()
-        plugin = registry.algorithm(run.settings["plugin"])
-        settings = plan.algorithm_settings(plugin, run.task, config.from_table(run.settings))
+        stored = carried_over(run, ["plugin"])
+        plugin = registry.algorithm(plan.run_settings(stored).plugin)
+        settings = plan.algorithm_settings(plugin, run.task, stored)
         self.weights = run.weights(best=best)
         with torch.random.fork_rng(devices=[]):  # the caller's random numbers are not ours to use
             self.actor = Actor(plugin.cls(run.task.spaces, settings, "cpu"), run.task)
         try:
             self.actor.load(self.weights)
-        except RuntimeError as error:
-            reason = " ".join(str(error).split())[:300]
+        except (RuntimeError, KeyError) as error:
+            reason = one_line(error)
             raise UserError(f"{run.path} does not fit today's {plugin.name}: {reason}") from None
         self._codec = ObservationCodec(run.task.observation)
         self.reset()
@@ -44,11 +49,20 @@ class TrainedPolicy:
         self.actor.begin(EpisodeContext(False, 0, 0, np.random.default_rng(0)))
 
     def __call__(self, observation: Any) -> Any:
+        """Raises a ValueError for what is not an observation of this run's task."""
+        with torch_on_one_thread():
+            return self.run.task.action.for_env(self.actor.act(self._frame(observation)))
+
+    def _frame(self, observation: Any) -> Frame:
         layout = self.run.task.observation
         if self.run.settings["pixels"] and np.shape(observation) != layout.image:
             frame = {"image": frame_of(observation, self.run.settings["frame_size"])}
             self._frames = [*self._frames, frame][-layout.stack :]
-            action = self.actor.act(stack_frames(self._frames, layout.stack))
-        else:
-            action = self.actor.act(self._codec.encode(observation))
-        return int(action) if self.run.task.action.discrete else action
+            return stack_frames(self._frames, layout.stack)
+        arrays = [part.read(observation) for part in layout.parts]
+        frame = self._codec.encode(arrays)
+        for part, values in zip(layout.parts, arrays, strict=True):
+            problem = part.excess(values, SLACK)
+            if problem and not self.actor.scaling.has_seen_the_like(frame):
+                raise ObservationError(problem)
+        return frame

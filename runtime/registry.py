@@ -4,13 +4,15 @@ import hashlib
 import importlib.metadata
 import importlib.util
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar, cast
 
 import pluggy
+from pydantic import BaseModel
 
 from runtime import api
 from runtime.errors import UserError, unknown
@@ -31,6 +33,12 @@ class Plugin(Generic[T]):
     provider: str
     """The module or file that offers it."""
     cls: type[T]
+
+    @property
+    def settings(self) -> type[BaseModel]:
+        """A reward is its own settings."""
+        model: Any = getattr(self.cls, "Settings", self.cls)
+        return cast(type[BaseModel], model)
 
 
 @dataclass
@@ -54,12 +62,20 @@ def robot(reference: str) -> Plugin[api.Robot]:
     return _find("robot", reference)
 
 
+FINDERS: dict[str, Callable[[str], Plugin[Any]]] = {
+    "plugin": algorithm,
+    "reward": reward,
+    "robot": robot,
+}
+"""By the setting that names each kind of plugin."""
+
+
 def is_file(reference: str) -> bool:
     return reference.endswith(".py")
 
 
-def all_names() -> set[str]:
-    return {name for kind in _REQUIRED for name in installed(kind).plugins}
+def all_settings() -> list[tuple[str | None, type[BaseModel]]]:
+    return [(name, p.settings) for kind in _REQUIRED for name, p in installed(kind).plugins.items()]
 
 
 @cache
@@ -114,9 +130,10 @@ def _import_file(path: Path) -> ModuleType:
     # A name of its own, so that a file called random.py shadows nothing.
     name = f"{api.PROJECT}_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
+    assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    # From the source itself: a cached .pyc need not be the code that the user has read.
+    exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
     return module
 
 

@@ -1,15 +1,16 @@
 """The settings of a run. Plugins bring their own; see `runtime.api`."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
+from pydantic_core import to_jsonable_python
 
-from runtime.api import Settings
+from runtime.api import LOWERS_SAFETY, Settings
 
 DEFAULT_PORT = 8765
 
 
-class RunSettings(Settings, str_min_length=1):
+class RunSettings(Settings, str_min_length=1, ser_json_inf_nan="constants"):
     """None means a default that depends on the task; a run stores the resolved value."""
 
     plugin: str = "sac"
@@ -24,10 +25,10 @@ class RunSettings(Settings, str_min_length=1):
     """Keyword arguments for gymnasium.make."""
     pixels: bool = False
     """Observe the env's rendered picture."""
-    frames: int = Field(default=2, ge=1, le=16)
-    """Frames in an observation from a robot or from --pixels."""
-    frame_size: int = Field(default=64, ge=16, le=256)
-    """Side of a frame from --pixels."""
+    frames: int | None = Field(default=None, ge=1, le=16)
+    """Frames in an observation from a robot or from --pixels. Default: 2."""
+    frame_size: int | None = Field(default=None, ge=16, le=256)
+    """Side of a frame from --pixels. Default: 64."""
     realtime: bool = False
     """Run a simulator or an env at its real speed."""
     operator: Literal["auto", "manual"] | None = None
@@ -41,7 +42,7 @@ class RunSettings(Settings, str_min_length=1):
     """Collect this many warm-up and training steps in all, then exit, solved or not."""
     budget_steps: int | None = Field(default=None, ge=1)
     """Without steps, an automatic run gives up here. Default: 20,000; 100,000 for an env."""
-    episode_steps: int | None = Field(default=None, ge=1, le=100_000)
+    episode_steps: int | None = Field(default=None, ge=1)
     """Longest training episode. Default: 100; 450 with an operator; an env's own, or 1,000."""
     test_episodes: int | None = Field(default=None, ge=0, le=1000)
     """Episodes in a test; 0 for no tests. Default: 10; 3 with an operator."""
@@ -63,7 +64,18 @@ class RunSettings(Settings, str_min_length=1):
     """The learner's CPU threads. More only help large networks."""
     backup_s: float = Field(default=60, ge=0.1)
     """Seconds between backups."""
-    host: str = "127.0.0.1"
+    host: Annotated[str, LOWERS_SAFETY] = "127.0.0.1"
     """The console's address. Any but loopback needs the token in the printed URL."""
     port: int | None = Field(default=None, ge=0, le=65535)
     """The console's port. Default: 8765, or a free one if that is taken."""
+
+    @field_validator("env_options")
+    @classmethod
+    def _as_stored(cls, options: dict[str, Any]) -> Any:
+        """The first env gets the very values that one made by `resume` will."""
+        return to_jsonable_python(options)
+
+    @field_validator("replay_from", mode="before")
+    @classmethod
+    def _one_or_more(cls, runs: Any) -> Any:
+        return [runs] if isinstance(runs, str) else runs

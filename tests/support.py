@@ -1,14 +1,21 @@
 """What several test files share."""
 
+import contextlib
+import io
+import json
+import sys
 from pathlib import Path
+from subprocess import CompletedProcess
+from unittest import mock
 
 import numpy as np
 from gymnasium.spaces import Box
 
 from benchmarks.job import sets
+from runtime.cli import app
 from runtime.episode import Episode
 from runtime.tasks import driving
-from runtime.tasks.formats import ObservationFormat
+from runtime.tasks.observations import ObservationFormat
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -16,6 +23,45 @@ FIXTURES = Path(__file__).with_name("fixtures")
 LIGHT = sets(hidden=[16], batch_size=8, updates_per_step=0.5, warmup_steps=5)
 """A learner that costs little, for tests that are not about learning."""
 REHEARSAL = ["--operator", "manual", "--port", 0, *LIGHT]
+QUICK = ["--port", 0, *LIGHT, *sets(test_episodes=0)]
+
+
+def command(*args, check=True):
+    """Like `cli`, but in this process, which has imported torch already."""
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        mock.patch.object(sys, "argv", ["runtime", *map(str, args)]),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+    ):
+        try:
+            app.run()
+        except SystemExit as exit:
+            done = CompletedProcess(args, exit.code or 0, out.getvalue(), err.getvalue())
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def refusal(*args):
+    """The one line with which a command fails."""
+    done = command(*args, check=False)
+    assert done.returncode == 1, done.stdout + done.stderr
+    (line,) = [line for line in done.stderr.splitlines() if not line.startswith("warning:")]
+    return line
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def edit_settings(run, **changes):
+    """A dict goes into the section of that name."""
+    manifest = json.loads((run / "run.json").read_text())
+    for key, value in changes.items():
+        old = manifest["settings"].get(key)
+        manifest["settings"][key] = old | value if isinstance(old, dict) else value
+    (run / "run.json").write_text(json.dumps(manifest))
+    return run
 
 
 def tiny_task(stack=2):

@@ -1,8 +1,11 @@
 """The settings of a link to a real Cozmo."""
 
 import re
+from typing import Annotated
 
 from pydantic import BaseModel, field_validator
+
+from hardware.robot import LOWERS_SAFETY
 
 
 def split_address(address: str) -> tuple[str, int]:
@@ -15,7 +18,7 @@ def split_address(address: str) -> tuple[str, int]:
 class LinkSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrings=True):
     address: str | None = None
     """HOST:PORT to connect to, instead of the phone on USB or the robot's own address."""
-    cliff_stop: bool = True
+    cliff_stop: Annotated[bool, LOWERS_SAFETY] = True
     """Stop at an edge. Turn it off only on the floor, if a dark mat trips the sensor."""
 
     @field_validator("address")

@@ -32,7 +32,8 @@ class SimSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrin
     def _look_up(cls, track: Any, info: ValidationInfo) -> Any:
         """A run stores the layout itself, so it outlives the file that it came from."""
         if track == "random":
-            track = f"random:{(info.context or {}).get('seed', 0)}"
+            drawn = find_layout(f"random:{(info.context or {}).get('seed', 0)}")
+            return drawn.model_copy(update={"by_seed": True})
         return find_layout(track) if isinstance(track, str) else track
 
     @model_validator(mode="after")

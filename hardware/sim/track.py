@@ -33,6 +33,8 @@ class Layout(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """A track as it is written in a TOML file."""
 
     name: str = "custom"
+    by_seed: bool = False
+    """`--track random` drew it from the run's seed, so runs that differ in it alone are alike."""
     corners: list[Annotated[list[float], Field(min_length=2, max_length=3)]] = Field(
         min_length=3, max_length=200
     )

@@ -11,10 +11,13 @@ def centre_crop(images: Tensor, margin: int, stride: int) -> Tensor:
     return images[..., margin : height - margin : stride, margin : width - margin : stride]
 
 
-def random_crop(images: Tensor, margin: int, stride: int) -> Tensor:
+def random_crop(images: Tensor, margin: int, stride: int, centred: bool = False) -> Tensor:
+    """With `centred`, every second image stays put, so that exact places can still be learned."""
     count, _, height, width = images.shape
     size = (height - 2 * margin, width - 2 * margin)
-    top, left = torch.randint(2 * margin + 1, (2, count)).numpy()
+    top, left = corners = torch.randint(2 * margin + 1, (2, count)).numpy()
+    if centred:
+        corners[:, ::2] = margin
     # NumPy copies whole rows here, which is six times faster than torch's indexing.
     windows = sliding_window_view(images.cpu().numpy(), size, axis=(2, 3))
     crops = windows[..., ::stride, ::stride][np.arange(count), :, top, left]

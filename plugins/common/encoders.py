@@ -26,13 +26,20 @@ class ImageEncoder(nn.Module):
 
     def __init__(self, shape: tuple[int, int, int], settings: NetworkSettings) -> None:
         super().__init__()
-        self._window = settings.shift, settings.subsample
-        self._standardise = settings.standardise
-        _, channels, height, width = centre_crop(torch.empty(1, *shape), *self._window).shape
+        self._shift, self._subsample = settings.shift, settings.subsample
+        self._standardise, self._whole = settings.standardise, settings.whole_image
+        _, channels, height, width = self._window(torch.empty(1, *shape), shifted=False).shape
         self.layers = nn.Sequential()
         for outputs, kernel, stride in settings.convolutions:
             kernel = min(kernel, height, width)
-            convolution = nn.Conv2d(channels, outputs, kernel, stride)
+            padding = (0, 0)
+            if self._whole:  # or a stride could leave the last rows and columns unread
+                padding = (
+                    ((kernel - height) % stride + 1) // 2,
+                    ((kernel - width) % stride + 1) // 2,
+                )
+            height, width = height + 2 * padding[0], width + 2 * padding[1]
+            convolution = nn.Conv2d(channels, outputs, kernel, stride, padding)
             if settings.initialisation == "xavier":
                 nn.init.xavier_uniform_(convolution.weight)
                 nn.init.zeros_(convolution.get_parameter("bias"))
@@ -47,12 +54,26 @@ class ImageEncoder(nn.Module):
         if settings.image_features:
             projection = nn.Linear(channels * height * width, self.size)
             self.layers.extend([projection, nn.LayerNorm(self.size), nn.Tanh()])
+        self._lit = self._whole and self._standardise
+        self.size += 2 * self._lit
 
     def forward(self, images: Tensor) -> Tensor:
-        crop = random_crop if self.training else centre_crop
-        images = crop(images, *self._window)
+        images = self._window(images, shifted=self.training)
         features: Tensor = self.layers(standardised(images) if self._standardise else images / 255)
-        return features
+        if not self._lit:
+            return features
+        # What standardising took out.
+        pixels = images.flatten(1).float()
+        mean = pixels.mean(1, keepdim=True)
+        contrast = (pixels - mean).abs().mean(1, keepdim=True)
+        return torch.cat([features, mean / 64 - 2, contrast / 32], dim=1)
+
+    def _window(self, images: Tensor, shifted: bool) -> Tensor:
+        if not shifted:
+            return centre_crop(images, 0 if self._whole else self._shift, self._subsample)
+        if self._whole:
+            images = F.pad(images, (self._shift,) * 4, "replicate")
+        return random_crop(images, self._shift, self._subsample, centred=self._whole)
 
 
 class Encoder(nn.Module):

@@ -8,6 +8,7 @@ from pydantic import Field
 from runtime.api import AlgorithmSettings, Spaces
 
 Width = Annotated[int, Field(ge=1, le=4096)]
+SMALL_SIDE = 24
 
 
 class NetworkSettings(AlgorithmSettings):
@@ -23,6 +24,8 @@ class NetworkSettings(AlgorithmSettings):
     """The encoder looks at every n-th row and column. Shifts vary which ones."""
     standardise: bool = True
     """Normalise each image's contrast, and show its frames as differences."""
+    whole_image: bool = False
+    """Crop nothing, leave half of each batch unshifted, and add each image's brightness."""
     reconstruction: float = Field(default=3.0, ge=0)
     """Weight of the loss for redrawing a thumbnail of the image from its features."""
     shared_encoder: bool = True
@@ -49,5 +52,13 @@ class NetworkSettings(AlgorithmSettings):
         if spaces.motors:  # robot time is dear, and a crash is never far ahead
             return {"gamma": 0.9, "updates_per_step": 4, "shift": 4, "convolutions": ((16, 7, 7),)}
         if spaces.image:
-            return {"reconstruction": 1}
+            # In a task that we know nothing of, any one pixel may be what matters.
+            stride = 2 if max(spaces.image[1:]) <= SMALL_SIDE else 4
+            layers = (16, stride + stride // 2, stride), (16, 3, 2)
+            return {
+                "reconstruction": 1,
+                "whole_image": True,
+                "subsample": 1,
+                "convolutions": layers,
+            }
         return {"gamma": 0.98, "n_step": 3, "updates_per_step": 1}

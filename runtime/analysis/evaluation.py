@@ -6,44 +6,59 @@ from typing import Any
 
 import numpy as np
 
-from runtime import config, plan, registry
+from runtime import config, plan, registry, trust
 from runtime.api import EpisodeContext, Reward
+from runtime.carry import carried_over, drives_our_env
 from runtime.config import Assignment
 from runtime.control.cockpit import Cockpit
 from runtime.control.episode_loop import Recorder, Script
-from runtime.control.history import is_scored, lapped, measure, seeds_of, spread
+from runtime.control.history import advance_mm, is_scored, laps, measure, seeds_of, spread
 from runtime.control.pilot import Pilot
 from runtime.control.program import Program, Spawn
 from runtime.episode import Episode
+from runtime.errors import UserError
 from runtime.policy import TrainedPolicy
+from runtime.settings import RunSettings
 from runtime.storage.files import Line
 from runtime.storage.reader import STARTER, Run
-from runtime.tasks.driving import LAP_MM
 
 FIRST_EPISODE = 2**31  # far from the run's own episode numbers, so that the starts are new
-NEW_PLACE = frozenset({"track", "scene", "randomise"})
 FIGURES = ("return", "steps", "distance_mm", "laps", "speed_mm_s", "steering_change")
+KEPT = ("env", "env_options", "pixels", "frames", "frame_size", "episode_steps", "reward", "robot")
+AFRESH = ("realtime", "operator", "hands_free", "seed", "host", "port")
+"""How the run was paced and supervised does not carry over."""
 
 
 def task_settings(run: Run, changes: Sequence[Assignment]) -> list[Assignment]:
-    """The run's task with these changes. How it was paced and supervised does not carry over."""
-    kept = ["env", "env_options", "pixels", "frames", "frame_size", "reward", "robot"]
-    changed = {key: value for key, value, _ in changes}
+    """The run's task. A change replaces what it names, and nothing else."""
+    changed = {key.removeprefix("sim."): value for key, value, _ in changes}
+    if idle := changed.keys() & RunSettings.model_fields.keys() - {*KEPT, *AFRESH}:
+        raise UserError(f"{min(idle)} is a setting of training, and would do nothing in eval")
+    trust.remember_own({key: changed.get(key) for key in ("env", "reward", "robot")})
     if run.settings["env"] and changed.keys() & {"robot", "track"}:
-        kept = []
-    elif "robot" in changed or "track" in changed:
-        kept = ["frames"]  # the reward may need signals that another robot lacks
-    table = {key: run.settings[key] for key in kept}
-    settings = plan.run_settings([*config.from_table(table), *changes])
-    assert settings.reward
-    in_use = [registry.reward(settings.reward).name]
-    in_use += [registry.robot(settings.robot).name] if settings.robot else []
-    table |= {
-        name: run.settings[name] for name in in_use if isinstance(run.settings.get(name), dict)
-    }
-    if run.path == STARTER or {key.removeprefix("sim.") for key in changed} & NEW_PLACE:
-        table.pop("sim", None)
-    return [*config.from_table(table), *changes]
+        stored = _as_a_robots(run, changes) if drives_our_env(run) else []
+    else:
+        stored = [each for each in carried_over(run, KEPT, changes) if each.origin == "run"]
+
+    # A track, a scene and random scenes are three ways to say where; a scene has its own delay.
+    replaced = {"scene", "randomise"} if "track" in changed or run.path == STARTER else set()
+    if changed.get("scene") is not None or changed.get("randomise"):
+        replaced = {"scene", "randomise", "track", "delay_steps"}
+    return [*(a for a in stored if a.key.removeprefix("sim.") not in replaced), *changes]
+
+
+def _as_a_robots(run: Run, changes: Sequence[Assignment]) -> list[Assignment]:
+    """The options of `CozmoDriver-v0` are settings: those that this robot and reward have."""
+    stored = carried_over(run, ["env_options"])
+    options = [a._replace(key=a.key.removeprefix("env_options.")) for a in stored]
+    settings = plan.run_settings([*options, *changes])
+    assert settings.robot and settings.reward
+    plugins = registry.robot(settings.robot), registry.reward(settings.reward)
+    return [
+        each
+        for each in options
+        if each.key in KEPT or any(config.values_for(p.settings, p.name, [each]) for p in plugins)
+    ]
 
 
 class Evaluation(Program):
@@ -67,7 +82,7 @@ class Evaluation(Program):
             await self.cockpit.policy_may_drive()
             recorder = Recorder("test", task.format.observation.stack)
             greedy = partial(self._pilot.act, weights=self._policy.weights)
-            script = Script(greedy, "test", world_seed, task.time_limit_steps)
+            script = Script(greedy, "test", world_seed)
             await self.cockpit.play(script, recorder)
             if recorder:
                 episode = recorder.episode()
@@ -82,20 +97,18 @@ class Evaluation(Program):
 
     def results(self) -> dict[str, Any]:
         results: dict[str, Any] = {"episodes": len(self.scored)}
-        if self.scored and lapped(self.scored[0]) is not None:
-            results["lapped"] = sum(bool(lapped(line)) for line in self.scored)
+        if self.scored and "laps" in self.scored[0]:
+            results["lapped"] = sum(line["laps"] >= 1 for line in self.scored)
         for name in FIGURES:
             if values := [line[name] for line in self.scored if name in line]:
                 results[name] = spread(values)
         return results
 
     def _measure(self, episode: Episode) -> Line:
-        line, robot = measure(episode, self._reward), self.cockpit.robot
-        if robot and "distance_mm" in line:
-            line["distance_mm"] = line.get("progress_mm", line["distance_mm"])
-            lap_mm = robot.simulator.lap_mm if robot.simulator else LAP_MM
-            line["laps"] = line["distance_mm"] / lap_mm
-            line["speed_mm_s"] = line["distance_mm"] / line["duration_s"]
+        line, robot = measure(episode, self._reward, self.cockpit.task.lap_mm), self.cockpit.robot
+        if robot and (distance_mm := advance_mm(line)) is not None:
+            line |= {"distance_mm": distance_mm, "laps": laps(line)}
+            line["speed_mm_s"] = distance_mm / line["duration_s"]
         if robot and len(episode) > 1:
             line["steering_change"] = float(np.abs(np.diff(episode.actions[:, 1])).mean())
         return line

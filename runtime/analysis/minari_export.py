@@ -1,7 +1,6 @@
 """A run's experience as a Minari dataset."""
 
 import os
-import shutil
 import tempfile
 import warnings
 from pathlib import Path
@@ -13,12 +12,14 @@ import numpy as np
 from gymnasium import spaces
 from minari.data_collector.episode_buffer import EpisodeBuffer
 
-from runtime import config, plan, registry
+from runtime import plan, registry
 from runtime.api import Reward
+from runtime.carry import carried_over
 from runtime.episode import Episode
 from runtime.errors import UserError
+from runtime.storage import outputs
+from runtime.storage.files import disk_errors
 from runtime.storage.reader import Run
-from runtime.storage.store import disk_errors
 from runtime.tasks.formats import TaskFormat
 
 DATASET_ID = "episodes-v0"
@@ -29,8 +30,8 @@ def to_minari(run: Run, root: Path) -> int:
     numbers = [line["episode"] for line in run.lines() if line["kind"] != "test"]
     if not numbers:
         raise UserError(f"{run.path} has no episodes of its own to export")
-    plugin = registry.reward("env" if run.settings["env"] else run.settings["reward"])
-    reward = plan.reward_settings(plugin, config.from_table(run.settings))
+    stored = [] if run.settings["env"] else carried_over(run, ["reward"])
+    reward = plan.reward_settings(registry.reward(stored[0].value if stored else "env"), stored)
     buffers = (_buffer(run.episode(number), run.task, reward) for number in numbers)
     with disk_errors(root):
         root.mkdir(parents=True, exist_ok=True)
@@ -50,8 +51,12 @@ def to_minari(run: Run, root: Path) -> int:
             )
             for buffer in buffers:
                 dataset.update_dataset_from_buffer([buffer])
-            shutil.rmtree(root / DATASET_ID, ignore_errors=True)
-            (Path(scratch) / DATASET_ID).rename(root / DATASET_ID)
+            made = (path for path in Path(scratch, DATASET_ID).rglob("*") if path.is_file())
+            places = {root / path.relative_to(scratch): path for path in made}
+            with outputs.replacing(*places):
+                for place, path in places.items():
+                    place.parent.mkdir(parents=True, exist_ok=True)
+                    path.replace(place)
     return len(numbers)
 
 
@@ -71,10 +76,11 @@ def _buffer(episode: Episode, task: TaskFormat, reward: Reward) -> EpisodeBuffer
 
 def _observation_space(task: TaskFormat) -> spaces.Space[Any]:
     parts: dict[str, spaces.Space[Any]] = {}
-    if task.observation.image:
-        parts["image"] = spaces.Box(0, 255, task.observation.image, np.uint8)
-    if task.observation.vector:
-        parts["vector"] = spaces.Box(-np.inf, np.inf, (task.observation.vector,), np.float32)
+    for key, shape in [("image", task.observation.image), ("vector", (task.observation.vector,))]:
+        dtype = np.dtype(task.observation.dtypes[key])
+        if shape and all(shape):
+            low, high = (0, 255) if dtype == np.uint8 else (-np.inf, np.inf)
+            parts[key] = spaces.Box(low, high, shape, dtype.type)
     return spaces.Dict(parts) if len(parts) > 1 else next(iter(parts.values()))
 
 
@@ -84,7 +90,7 @@ def _alone_or_together(observations: dict[str, Any]) -> Any:
 
 def _action_space(task: TaskFormat) -> spaces.Space[Any]:
     action = task.action
-    if action.discrete:
+    if action.discrete and not action.shape:
         return spaces.Discrete(task.spaces.action_size, start=int(action.low[0]))
     low, high = (np.array(b, action.dtype).reshape(action.shape) for b in (action.low, action.high))
     return spaces.Box(low, high, dtype=low.dtype.type)

@@ -1,6 +1,8 @@
 """A policy as ONNX, from the env's own observation to the env's own action."""
 
+import contextlib
 import logging
+import math
 import warnings
 from typing import Any
 
@@ -10,73 +12,120 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from runtime.errors import UserError
+from runtime.episode import Frame
+from runtime.errors import UserError, one_line
 from runtime.policy import TrainedPolicy
 from runtime.storage.reader import Run
-from runtime.tasks.codecs import ActionCodec, ObservationCodec
-from runtime.tasks.formats import Part
+from runtime.tasks.codecs import ActionCodec, ObservationCodec, as_batch
+from runtime.tasks.observations import Keys, Part
+from runtime.threads import torch_on_one_thread
 
-CHECKED_OBSERVATIONS = 32
+REAL_OBSERVATIONS, RANDOM_OBSERVATIONS = 300, 32
 TOLERANCE = 1e-3
+TIES = 0.01
+"""The share of whole-number actions that may differ, as rounding breaks a near tie either way."""
 
 
 class WholePolicy(nn.Module):
     def __init__(self, policy: TrainedPolicy) -> None:
         super().__init__()
+        self._layout = policy.run.task.action
         self.observations = ObservationCodec(policy.run.task.observation)
-        self.actor = policy.actor.algorithm.actor
-        self.actions = ActionCodec(policy.run.task.action)
+        self.scaling, self.actor = policy.actor.scaling, policy.actor.algorithm.actor
+        self.actions = ActionCodec(self._layout)
 
-    def forward(self, parts: list[Tensor]) -> Tensor:
-        return self.actions.forward(self.actor(self.observations.forward(parts)))
+    def forward(self, parts: list[Tensor]) -> list[Tensor]:
+        actions = self.actions(self.actor(self.scaling(self.observations(parts))))
+        return [
+            actions[:, span].reshape(-1, *field.shape).to(getattr(torch, field.dtype))
+            for field, span in zip(self._layout.fields, self._layout.spans, strict=True)
+        ] or [actions]
 
 
 def to_onnx(policy: TrainedPolicy) -> tuple[bytes, float]:
-    """The model, and the most that its actions differ from torch's under onnxruntime."""
-    module, parts = WholePolicy(policy).eval(), policy.run.task.observation.parts
-    names = [".".join(map(str, ("observation", *part.path))) for part in parts]
-    samples = _samples(policy.run)
-    inputs = [torch.from_numpy(sample) for sample in samples]
+    """The model, and the most that its actions under onnxruntime differ from the policy's."""
+    task, module = policy.run.task, WholePolicy(policy).eval()
+    samples = _samples(policy.run, module.observations)
+    frames = [module.observations.encode(sample) for sample in samples]
+    expected = _stateless_actions(policy, frames).reshape(len(frames), -1)
+
+    inputs = {
+        _name("observation", part.path): np.array(column)
+        for part, column in zip(task.observation.parts, zip(*samples, strict=True), strict=True)
+    }
+    outputs = [_name("action", field.path) for field in task.action.fields] or ["action"]
+    model = _exported(module, inputs, outputs)
+    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+    theirs = np.hstack([each.reshape(len(frames), -1) for each in session.run(None, inputs)])
+
+    differences = np.abs(theirs.astype(float) - expected)
+    wrong = (differences > TOLERANCE * np.subtract(task.action.high, task.action.low)).any(axis=1)
+    chooses = task.action.grid or any(task.action.whole)
+    if not np.isfinite(differences).all() or wrong.mean() > (TIES if chooses else 0):
+        raise UserError(f"the ONNX model's actions differ from torch's by {differences.max():g}")
+    return model, float(differences[~wrong].max())
+
+
+@torch.no_grad()
+@torch_on_one_thread()
+def _stateless_actions(policy: TrainedPolicy, frames: list[Frame]) -> NDArray[Any]:
+    """The policy's actions, which its `actor` alone must give, in whichever order it sees them."""
+    actor, codec = policy.actor, ActionCodec(policy.run.task.action)
+    policy.reset()
+    in_turn = np.array([actor.act(frame) for frame in frames])
+    batches = (actor.scaling(as_batch(frame)) for frame in reversed(frames))
+    alone = np.array([codec.decode(actor.algorithm.actor(batch)) for batch in batches])[::-1]
+    if not np.allclose(in_turn, alone, rtol=1e-5, atol=1e-6):
+        raise UserError(
+            "this policy's action depends on more than its observation, such as on earlier steps,"
+            " and an ONNX model of its `actor` would act differently. Use runtime.load_policy"
+        )
+    return in_turn
+
+
+def _exported(module: nn.Module, inputs: dict[str, NDArray[Any]], outputs: list[str]) -> bytes:
     batch = torch.export.Dim("batch")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists what torchvision would add
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            module,
-            ([each[:2] for each in inputs],),
-            input_names=names,
-            output_names=["action"],
-            dynamic_shapes=([{0: batch}] * len(parts),),
-            dynamo=True,
-            verbose=False,
-        )
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            program = torch.onnx.export(
+                module,
+                ([torch.from_numpy(each[:2]) for each in inputs.values()],),
+                input_names=list(inputs),
+                output_names=outputs,
+                dynamic_shapes=([{0: batch}] * len(inputs),),
+                dynamo=True,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        reason = one_line(error.__cause__ or error)
+        raise UserError(f"torch cannot export this policy's `actor`: {reason}") from None
     assert program
     for node in program.model.graph:
         node.metadata_props.clear()  # stack traces, with this machine's paths
     model: bytes = program.model_proto.SerializeToString()
-
-    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-    (theirs,) = session.run(None, dict(zip(names, samples, strict=True)))
-    with torch.no_grad():
-        difference = float(np.abs(module(inputs).numpy() - theirs).max())
-    if not difference <= TOLERANCE * max(1.0, float(np.abs(theirs).max())):
-        raise UserError(f"the ONNX model's actions differ from torch's by {difference:g}")
-    return model, difference
+    return model
 
 
-def _samples(run: Run) -> list[NDArray[Any]]:
-    """Observations to check with: random ones, and real ones where the run stores them as seen."""
-    layout, rng = run.task.observation, np.random.default_rng(0)
-    samples = [_random(part, rng) for part in layout.parts]
-    learned = [line for line in run.lines() if line["kind"] != "test"]
-    if learned and layout.stack > 1:
-        episode = run.episode(learned[-1]["episode"])
-        moments = rng.integers(len(episode) + 1, size=CHECKED_OBSERVATIONS)
-        real = [episode.observation(moment, layout.stack)["image"] for moment in moments]
-        samples = [np.concatenate([samples[0], real])]
-    return samples
+def _name(root: str, path: Keys) -> str:
+    return ".".join(map(str, (root, *path)))
+
+
+def _samples(run: Run, codec: ObservationCodec) -> list[list[NDArray[Any]]]:
+    """Observations to check with, part by part: the run's longest episode, then random ones."""
+    layout, rng, real = run.task.observation, np.random.default_rng(0), []
+    if learned := [line for line in run.lines() if line["kind"] != "test"]:
+        with contextlib.suppress(UserError):
+            episode = run.episode(max(learned, key=lambda line: line["steps"])["episode"])
+            moments = range(min(len(episode) + 1, REAL_OBSERVATIONS))
+            real = [codec.decode(episode.observation(i, layout.stack)) for i in moments]
+    return real + [[_random(p, rng) for p in layout.parts] for _ in range(RANDOM_OBSERVATIONS)]
 
 
 def _random(part: Part, rng: np.random.Generator) -> NDArray[Any]:
-    shape = (CHECKED_OBSERVATIONS, *part.shape)
-    low, high = (-1, 1) if part.kind == "vector" else (part.low, part.high)
-    return rng.uniform(low, high, shape).astype(part.dtype)
+    low, high = part.bounds
+    bounded = high - low < 1e9
+    values = rng.uniform(
+        np.where(bounded, low, 0), np.where(bounded, high, 1), math.prod(part.shape)
+    )
+    return values.reshape(part.shape).astype(part.dtype)

@@ -6,6 +6,7 @@ import typer
 
 from hardware.robot import RobotError
 from runtime.cli import (
+    approve,
     doctor,
     evaluate,
     export,
@@ -23,6 +24,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.callback(invoke_without_command=True)(train.train)
 app.command()(resume.resume)
 app.command("eval")(evaluate.evaluate)
+app.command()(approve.approve)
 app.command()(report.report)
 app.command()(export.export)
 app.command()(sweep.sweep)

@@ -13,14 +13,15 @@ def doctor(
     robot: options.Robot = None,
     address: options.Address = None,
     move: Annotated[bool, typer.Option("--move", help="Also turn the treads briefly.")] = False,
-    frame: Annotated[Path, typer.Option(metavar="FILE", help="Where to save a picture.")] = Path(
-        "doctor.png"
-    ),
+    frame: Annotated[
+        Path | None, options.path("Where to save a picture. Default: doctor.png.", "FILE")
+    ] = None,
     sets: options.Set = None,
 ) -> None:
     """Check a robot step by step, and say how to mend what fails."""
     from hardware.doctor import examine
     from runtime import plan
+    from runtime.storage import outputs
     from runtime.tasks.robot_task import RobotTask
 
     _, task, _ = plan.task_and_reward(
@@ -28,10 +29,11 @@ def doctor(
     )
     if not isinstance(task, RobotTask):
         raise typer.BadParameter("doctor checks robots, not envs")
+    picture = frame or outputs.spare(Path("doctor.png"))
 
     async def check() -> bool:
         healthy = True
-        async with aclosing(examine(task.robot, move, frame)) as findings:
+        async with aclosing(examine(task.robot, move, picture)) as findings:
             async for name, ok, text in findings:
                 print(f"{'ok' if ok else 'FAIL':5}{name:12}{text}", flush=True)
                 healthy &= ok
@@ -39,4 +41,5 @@ def doctor(
 
     # Like Ctrl-C, which asyncio turns into a cancellation that stops the treads.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    raise typer.Exit(0 if asyncio.run(check()) else 1)
+    with outputs.replacing(picture):
+        raise typer.Exit(0 if asyncio.run(check()) else 1)

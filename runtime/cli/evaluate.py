@@ -6,13 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from runtime.cli import options
-from runtime.cli.options import text
+from runtime.errors import UserError
 
 
 def evaluate(
     run: options.RunDir,
     best: options.Best = False,
     episodes: Annotated[int, typer.Option(min=1, metavar="N", help="How many to drive.")] = 10,
+    reward: options.Reward = None,
     robot: options.Robot = None,
     address: options.Address = None,
     track: options.Track = None,
@@ -22,7 +23,7 @@ def evaluate(
     sets: options.Set = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     gif: Annotated[
-        Path | None, text("The first episode's film. Default: RUN/eval.gif.", "FILE")
+        Path | None, options.path("The first episode's film. Default: RUN/eval.gif.", "FILE")
     ] = None,
     port: options.Port = None,
     host: options.Host = None,
@@ -34,10 +35,14 @@ def evaluate(
     from runtime.cli.foreground import Foreground
     from runtime.control.station import operate
     from runtime.policy import TrainedPolicy
-    from runtime.storage.store import write_file
+    from runtime.storage import files, outputs
+    from runtime.storage.reader import to_stderr
 
+    if gif:
+        outputs.check(gif)
     policy = TrainedPolicy.load(run, best=best)
     flags = {
+        "reward": reward,
         "robot": robot,
         "address": address,
         "track": track,
@@ -45,11 +50,12 @@ def evaluate(
         "hands_free": hands_free,
     }
     changes = options.gather(None, None, sets, seed=seed, port=port, host=host, **flags)
-    settings, task, reward = plan.task_and_reward(task_settings(policy.run, changes))
+    settings, task, scorer = plan.task_and_reward(task_settings(policy.run, changes))
     policy.run.task.check_fits(task.format, str(run))
+    task.format = task.format.converting_like(policy.run.task)
 
     with closing(task), Foreground(task, settings, to_stderr=True) as foreground:
-        evaluation = Evaluation(foreground.cockpit, policy, reward, episodes, settings.seed)
+        evaluation = Evaluation(foreground.cockpit, policy, scorer, episodes, settings.seed)
 
         async def prepare() -> Evaluation:
             return evaluation
@@ -62,7 +68,12 @@ def evaluate(
         data = film(
             evaluation.first, driven.simulator if driven else None, aspect=4 / 3 if driven else 1
         )
-        results["gif"] = str(write_file(gif or options.beside(run, "eval.gif"), data))
+        path = gif or outputs.spare(outputs.default_place(policy.run.path, files.EVAL_FILM))
+        try:
+            outputs.write({path: data})
+            results["gif"] = str(path)
+        except UserError as error:  # the figures may have cost a robot's time
+            to_stderr(f"the film is not saved: {error}")
     print(json.dumps(results, indent=2) if as_json else _table(results))
     raise typer.Exit(foreground.exit_code)
 

@@ -13,17 +13,19 @@ def export(
     minari: Annotated[
         bool, typer.Option("--minari", help="Also the episodes, as a dataset.")
     ] = False,
-    out: Annotated[Path | None, options.text("Default: RUN/export.", "DIR")] = None,
+    out: Annotated[Path | None, options.path("Default: RUN/export.", "DIR")] = None,
 ) -> None:
     """Write a policy as ONNX, and episodes for Minari."""
     require_extra("export", "export", "onnx", "onnxruntime", "onnxscript", "minari", "h5py")
     from runtime.analysis.onnx_export import to_onnx
     from runtime.policy import TrainedPolicy
-    from runtime.storage.store import write_file
+    from runtime.storage import files, outputs
 
-    policy, out = TrainedPolicy.load(run, best=best), out or options.beside(run, "export")
+    policy = TrainedPolicy.load(run, best=best)
+    out = out or outputs.default_place(policy.run.path, files.EXPORT)
+    outputs.check(path := out / "policy.onnx")
     model, difference = to_onnx(policy)
-    path = write_file(out / "policy.onnx", model)
+    outputs.write({path: model})
     print(f"Policy: {path} (within {difference:.1e} of torch under onnxruntime)")
     if minari:
         from runtime.analysis.minari_export import DATASET_ID, to_minari

@@ -18,7 +18,7 @@ def new_plugin(
 ) -> None:
     """Write a working plugin package, with a test."""
     from runtime import registry
-    from runtime.storage.store import write_file
+    from runtime.storage import outputs
 
     if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name) or len(name) > 40:
         raise UserError(f"a plugin's name is lower-case letters, digits and hyphens, not {name!r}")
@@ -39,7 +39,7 @@ def new_plugin(
     }
     for path, template in paths.items():
         text = (TEMPLATES / f"{template}.txt").read_text(encoding="utf-8")
-        write_file(Path(name, path), Template(text).substitute(words).encode())
+        outputs.write({Path(name, path): Template(text).substitute(words).encode()})
     option = "--plugin" if kind == "algorithm" else "--reward"
     print(f"Wrote {name}/{module}/__init__.py. Next:")
     print(

@@ -1,5 +1,6 @@
 """Options that several commands share. Each is a short way to write one setting."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,8 +14,17 @@ def text(meaning: str, metavar: str, *names: str) -> Any:
     return Option(*names, help=meaning, metavar=metavar, show_default=False)
 
 
+def at_home(text: str) -> Path:
+    """Not every shell expands ~, and none does in --option=~/name."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111 - Path's raises on "~nobody"
+
+
+def path(meaning: str, metavar: str) -> Any:
+    return Option(help=meaning, metavar=metavar, show_default=False, parser=at_home)
+
+
 RunDir = Annotated[
-    Path, Argument(metavar="RUN", help="A run directory, or starter.", show_default=False)
+    Path, Argument(metavar="RUN", help="A run directory, or starter.", parser=at_home)
 ]
 Plugin = Annotated[
     str | None, text("The algorithm: sac (default), ddpg, dqn, or a .py file.", "NAME")
@@ -40,7 +50,7 @@ Port = Annotated[int | None, text("The console's port. Default: 8765, or a free 
 Host = Annotated[str | None, text("The console's address. Default: 127.0.0.1.", "ADDRESS")]
 Device = Annotated[str | None, text("Where to learn: cpu (default), cuda or mps.", "NAME")]
 Preset = Annotated[str | None, text("Settings from a paper; `plugins` lists them.", "NAME")]
-Config = Annotated[Path | None, text("Settings from a TOML file.", "FILE")]
+Config = Annotated[Path | None, path("Settings from a TOML file.", "FILE")]
 Set = Annotated[list[str] | None, text("Any setting that `plugins` lists.", "KEY=VALUE", "--set")]
 
 
@@ -54,11 +64,6 @@ def gather(
     return [
         *(config.from_preset(preset) if preset else []),
         *(config.from_file(file) if file else []),
-        *(config.Assignment(key, value) for key, value in given.items()),
+        *(config.Assignment(key, config.at_home(value)) for key, value in given.items()),
         *map(config.from_text, sets or []),
     ]
-
-
-def beside(run: Path, name: str) -> Path:
-    """Where to write what is made from a run. The starter has no folder of the user's."""
-    return run / name if run.exists() else Path(name)

@@ -2,7 +2,7 @@ import inspect
 import json
 import textwrap
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -25,7 +25,7 @@ def plugins() -> None:
         for name, plugin in sorted(catalog.plugins.items()):
             summary = (inspect.getdoc(plugin.cls) or "").partition("\n")[0]
             print(f"\n--{option} {name}\n  {summary}")
-            model = getattr(plugin.cls, "Settings", plugin.cls)
+            model: Any = plugin.settings
             _print_settings(
                 f"{name}.", model, model.defaults_for(spaces) if kind == "algorithm" else {}
             )

@@ -10,9 +10,12 @@ def resume(
     device: options.Device = None,
     port: options.Port = None,
     host: options.Host = None,
+    sets: options.Set = None,
 ) -> None:
     """Go on with a run, with its own settings."""
     from runtime.cli.training import go_on
 
-    changes = options.gather(steps=steps, address=address, device=device, port=port, host=host)
+    changes = options.gather(
+        None, None, sets, steps=steps, address=address, device=device, port=port, host=host
+    )
     raise typer.Exit(go_on(run, changes))

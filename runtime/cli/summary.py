@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from runtime.analysis.film import film
 from runtime.control.history import describe_test
 from runtime.plan import Plan
-from runtime.storage.store import write_file
+from runtime.storage import files, outputs
 
 if TYPE_CHECKING:
     from runtime.control.session import Session
@@ -32,7 +32,8 @@ def summarise(session: "Session", plan: Plan) -> str:
         rows.append(describe_test(test))
         episode = run.episode(test["test"]) if finished and robot else None
         if robot and episode:
-            path = write_file(run.path / "lap.gif", film(episode, robot.simulator))
+            path = run.path / files.LAP_FILM
+            outputs.write({path: film(episode, robot.simulator)})
             rows.append(f"Film of {'a lap' if history.solved else 'the last test'}: {path}")
 
     folder = shlex.quote(run.path.as_posix())

@@ -1,4 +1,3 @@
-import hashlib
 import signal
 from contextlib import closing
 from pathlib import Path
@@ -21,7 +20,7 @@ def sweep(
         typer.Option(help="Search for the best last test, or the fewest steps to solved."),
     ] = "score",
     out: Annotated[
-        Path | None, text("Default: under sweeps/, named by the settings.", "DIR")
+        Path | None, options.path("Default: under sweeps/, named by the settings.", "DIR")
     ] = None,
     workers: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Runs at a time. Default: one a core.")
@@ -40,31 +39,33 @@ def sweep(
     """Train over seeds, a grid or a search, then report. Run it again to go on."""
     require_extra("sweep", "sweep", "optuna", "distributed", "matplotlib")
     from runtime.analysis.sweep.runner import Sweep
-    from runtime.analysis.sweep.space import MAX_RUNS, Space, parse_grid, parse_range, parse_seeds
+    from runtime.analysis.sweep.space import MAX_RUNS, Space, parse_axes, parse_seeds
     from runtime.analysis.sweep.workers import Cluster, Workers
-    from runtime.storage.store import disk_errors, lock
+    from runtime.storage.claim import lock
+    from runtime.storage.files import disk_errors
 
     flags = {"plugin": plugin, "reward": reward, "track": track, "env": env, "pixels": pixels}
+    values, ranges = parse_axes(grid or [], search or [])
     space = Space(
         base=list(options.gather(preset, config, sets, steps=steps, **flags)),
         seeds=parse_seeds(seeds),
-        grid=dict(map(parse_grid, grid or [])),
-        ranges=dict(map(parse_range, search or [])),
+        grid=values,
+        ranges=ranges,
         trials=trials,
         objective=objective,
     )
     if "seed" in {
         *space.grid,
         *space.ranges,
-        *(key for key, _, in_file in space.base if not in_file),
+        *(key for key, _, origin in space.base if origin == "typed"),
     }:
         raise UserError("a sweep takes its seeds from --seeds")
     if space.size * len(space.seeds) > MAX_RUNS:
         raise UserError(
             f"that is {space.size * len(space.seeds):,} runs; the limit is {MAX_RUNS:,}"
         )
-    out = out or Path("sweeps", hashlib.sha256(space.model_dump_json().encode()).hexdigest()[:8])
     plan = Sweep(space, out)
+    out = plan.folder
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with closing(Cluster(scheduler, workers) if scheduler else Workers(workers)) as pool:

@@ -23,7 +23,9 @@ def train(
     pixels: options.Pixels = False,
     steps: options.Steps = None,
     seed: options.Seed = None,
-    run_dir: Annotated[Path | None, text("Default: a new folder under runs/.", "DIR")] = None,
+    run_dir: Annotated[
+        Path | None, options.path("Default: a new folder under runs/.", "DIR")
+    ] = None,
     start_from: Annotated[
         str | None, text("Start from this run's weights.", "RUN", "--from")
     ] = None,

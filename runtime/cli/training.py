@@ -1,54 +1,83 @@
 """What the main command and `resume` share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from runtime.config import Assignment, from_table
+from runtime.config import Assignment
 from runtime.errors import UserError
 from runtime.learning.process import LearnerProcess
+
+if TYPE_CHECKING:
+    from runtime.plan import Plan
+    from runtime.storage.reader import Run
+    from runtime.storage.store import Store
+
+RESUME_MAY_CHANGE = ("steps", "address", "device", "threads", "port", "backup_s")
 
 
 def start(assignments: Sequence[Assignment], run_dir: Path | None, *, summary: bool = True) -> int:
     with LearnerProcess() as learner:
-        return _train(learner, assignments, run_dir, False, summary)
+        # These imports take a second, which the learner spends on its own.
+        from runtime.plan import new_plan
+        from runtime.storage.claim import check_free
+
+        if run_dir:
+            check_free(run_dir)
+        return _train(learner, new_plan(assignments), lambda warn: run_dir, summary)
 
 
 def go_on(run_dir: Path, changes: Sequence[Assignment], *, summary: bool = True) -> int:
-    from runtime.storage.reader import STARTER, Run
-
-    run = Run(run_dir)
-    if run.path == STARTER:
-        raise UserError("the starter stays as it is; train on from it with --from starter")
-    run.check_plugins()
-    assignments = [*from_table(run.settings), *changes]
     with LearnerProcess() as learner:
-        return _train(learner, assignments, run_dir, True, summary)
+        from runtime.carry import carried_over
+        from runtime.plan import make_plan
+        from runtime.settings import RunSettings
+        from runtime.storage.claim import lock
+        from runtime.storage.reader import STARTER, Run
+        from runtime.storage.store import Store
+
+        run = Run(run_dir)
+        if run.path == STARTER:
+            raise UserError("the starter stays as it is; train on from it with --from starter")
+        held = lock(run.path)
+        _check_changes(run, changes)
+        plan = make_plan(carried_over(run, RunSettings.model_fields, changes), run)
+        return _train(learner, plan, lambda warn: Store(run.path, held, warn), summary)
+
+
+def _check_changes(run: "Run", changes: Sequence[Assignment]) -> None:
+    from runtime.carry import safety_settings
+
+    allowed = [*RESUME_MAY_CHANGE, *safety_settings(run)]
+    for key, value, _ in changes:
+        if key.rpartition(".")[2] not in allowed:
+            raise UserError(
+                f"a run keeps its {key}; resume may change {', '.join(allowed)}."
+                f" For anything else, start a new run --from {run.path}"
+            )
+        if key == "steps" and isinstance(value, int | float):
+            taken = max((line["total_steps"] for line in run.lines()), default=0)
+            if value < taken:
+                raise UserError(f"--steps is the new total, and {run.path} has {taken:,} already")
 
 
 def _train(
     learner: LearnerProcess,
-    assignments: Sequence[Assignment],
-    path: Path | None,
-    resuming: bool,
+    plan: "Plan",
+    place: "Callable[[Callable[[str], None]], Store | Path | None]",
     summary: bool,
 ) -> int:
-    """Returns the exit code. These imports take a second, which the learner spends on its own."""
+    """Returns the exit code."""
     from runtime.cli.foreground import Foreground
     from runtime.cli.summary import summarise
-    from runtime.plan import make_plan, with_inherited
-    from runtime.storage.store import Store, check_free, lock
 
-    held = lock(path) if path and resuming else None
-    if path and not resuming:
-        check_free(path)
-    plan = make_plan(assignments if resuming else with_inherited(assignments))
     with closing(plan.task), Foreground(plan.task, plan.settings) as foreground:
         from runtime.control.launch import train
 
         cockpit = foreground.cockpit
-        place = Store(path, held, cockpit.tell) if path and held else path
-        session = foreground.run(train(plan, learner, place, cockpit, foreground.services))
+        work = train(plan, learner, place(cockpit.tell), cockpit, foreground.services)
+        session = foreground.run(work)
     if session and summary:
         print(summarise(session, plan))
     return foreground.exit_code

@@ -9,6 +9,7 @@ from PIL import Image
 
 from hardware.robot import Pixels, Reading, Simulated
 from runtime.episode import Episode, Frame
+from runtime.tasks.pixels import visible
 
 SHEET_COLUMNS = 32
 MAX_SHOWN_CHANNELS = 4
@@ -29,7 +30,9 @@ def live_view(
         if simulator:
             view["overhead"] = data_url(simulator.overhead(reading.signals))
     if observation and "image" in observation:
-        view["observation"] = data_url(np.hstack(list(observation["image"][-MAX_SHOWN_CHANNELS:])))
+        view["observation"] = data_url(
+            np.hstack(list(map(visible, observation["image"][-MAX_SHOWN_CHANNELS:])))
+        )
     if observation and "vector" in observation:
         view["vector"] = np.nan_to_num(observation["vector"][:16].astype(float)).round(3).tolist()
     return view
@@ -39,7 +42,7 @@ def replay_of(episode: Episode) -> dict[str, Any]:
     """The actions, and every frame on one sheet, row by row."""
     replay: dict[str, Any] = {"steps": len(episode), "actions": episode.actions.tolist()}
     if "image" in episode.frames:
-        frames = episode.frames["image"][:, -1]
+        frames = visible(episode.frames["image"][:, -1])
         count, height, width = frames.shape
         padded = np.pad(frames, ((0, -count % SHEET_COLUMNS), (0, 0), (0, 0)))
         rows = padded.reshape(-1, SHEET_COLUMNS, height, width).swapaxes(1, 2)

@@ -54,6 +54,10 @@ class Cockpit:
         if self.log:
             self.log.info("notice", text=text)
 
+    def pass_on_notices(self) -> None:
+        while self.task.notices:
+            self.tell(self.task.notices.pop(0))
+
     def obey(self, command: Command, received_s: float) -> None:
         """Carry out what concerns motion, at once. Raises UserError to refuse."""
         name = command.command
@@ -95,6 +99,7 @@ class Cockpit:
 
     def close(self, reason: str) -> None:
         self.apply(self.state.close(reason))
+        self.pass_on_notices()
         self.closed.set()
 
     def apply(self, transition: Transition) -> None:
@@ -143,6 +148,7 @@ class Cockpit:
         while True:
             await asyncio.sleep(WATCH_S)
             self.sense()
+            self.pass_on_notices()
             if self.operator and time.perf_counter() - self._heard_s > SILENCE_S:
                 self.release(self.operator)
             for check in self.checks:

@@ -51,7 +51,8 @@ class Script:
     choose: Callable[[Frame], Awaitable[NDArray[Any]]]
     start: Start
     seed: int
-    limit_steps: int
+    limit_steps: int | None = None
+    """Default: the task's own time limit."""
     limit_ending: str = "time_limit"
     late_s: float = 0.25
     """In real time, how long the treads may run on while `choose` thinks."""
@@ -77,7 +78,7 @@ async def run_episode(task: Task, script: Script, recorder: Recorder) -> str:
         recorder.moments.append(moment)
         if moment.ended_by:
             return moment.ended_by
-        if len(recorder) >= script.limit_steps:
+        if len(recorder) >= (script.limit_steps or task.time_limit_steps):
             return script.limit_ending
         if script.after_step:
             await script.after_step()

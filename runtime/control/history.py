@@ -9,7 +9,7 @@ import numpy as np
 from runtime.api import Reward
 from runtime.episode import COMPLETE, FAILURES, Episode
 from runtime.storage.files import Line
-from runtime.tasks.driving import LAP_MM
+from runtime.tasks.driving import GOAL_MM, goal_mm
 
 
 class History:
@@ -63,7 +63,7 @@ def is_scored(line: Line) -> bool:
     return line["kind"] != "demo" and line["ended_by"] in COMPLETE
 
 
-def measure(episode: Episode, reward: Reward) -> Line:
+def measure(episode: Episode, reward: Reward, lap_mm: float | None = None) -> Line:
     """An episode's own figures. On an env, `return` is in the env's reward, whatever is learned."""
     signals, learned = episode.signals, float(episode.rewards(reward).sum())
     line: Line = {
@@ -77,6 +77,8 @@ def measure(episode: Episode, reward: Reward) -> Line:
         line["distance_mm"] = float(np.hypot(*np.diff([signals["x_mm"], signals["y_mm"]])).sum())
     if "progress_mm" in signals:
         line["progress_mm"] = float(signals["progress_mm"][-1] - signals["progress_mm"][0])
+    if lap_mm:
+        line["lap_mm"] = round(lap_mm, 1)
     if "helped" in signals:
         line["helped"] = bool(signals["helped"][0])
     if "true_x_mm" in signals and "true_y_mm" in signals:
@@ -90,10 +92,19 @@ def seeds_of(run_seed: int, episode: int) -> tuple[int, int]:
     return world, policy
 
 
-def lapped(line: Line) -> bool | None:
-    """By the advance along the lane where it is known, else by odometry; None without either."""
-    distance_mm = line.get("progress_mm", line.get("distance_mm"))
-    return None if distance_mm is None else bool(distance_mm >= LAP_MM)
+def advance_mm(line: Line) -> float | None:
+    """Along the lane where that is known, else by odometry; None without either."""
+    distance_mm: float | None = line.get("progress_mm", line.get("distance_mm"))
+    return distance_mm
+
+
+def laps(line: Line) -> float:
+    """Where the lane's length is unknown, the goal's stands in for it."""
+    return (advance_mm(line) or 0) / float(line.get("lap_mm", GOAL_MM))
+
+
+def reached_goal(line: Line) -> bool:
+    return (advance_mm(line) or 0) >= goal_mm(line.get("lap_mm"))
 
 
 def spread(values: Iterable[float]) -> dict[str, Any]:
@@ -104,5 +115,5 @@ def spread(values: Iterable[float]) -> dict[str, Any]:
 
 def describe_test(line: Line) -> str:
     result = line["result"]
-    laps = "" if result["laps"] is None else f", {result['laps']} of {result['episodes']} lapped"
-    return f"Test at step {line['total_steps']:,}: mean return {result['mean']:,.1f}{laps}."
+    lapped = "" if result["laps"] is None else f", {result['laps']} of {result['episodes']} lapped"
+    return f"Test at step {line['total_steps']:,}: mean return {result['mean']:,.1f}{lapped}."

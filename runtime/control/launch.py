@@ -5,15 +5,16 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from runtime import registry
 from runtime.control.cockpit import Cockpit
 from runtime.control.pilot import Actor, Pilot
 from runtime.control.session import Session
 from runtime.control.station import Service, operate
 from runtime.learning.process import LearnerProcess
-from runtime.learning.reuse import Reuse
 from runtime.learning.trainer import Trainer
 from runtime.plan import Plan
-from runtime.storage.store import Store, fresh_folder
+from runtime.storage.claim import fresh_folder
+from runtime.storage.store import Store
 from runtime.storage.writer import Writer
 
 RUNS = Path("runs")
@@ -31,8 +32,7 @@ async def train(
     Nothing is written until the robot has connected and the learner is built. Returns None if
     the cockpit closed before that.
     """
-    task = plan.task.format
-    reuse = Reuse.of(plan) if not isinstance(place, Store) else Reuse()
+    task, reuse = plan.task.format, plan.reuse
     built = learner.call("build", plan.table, task)
     pilot = Pilot(Actor(plan.algorithm(task.spaces, plan.algorithm_settings, "cpu"), task))
     session: Session | None = None
@@ -55,7 +55,11 @@ async def train(
         stack.callback(writer.close)
         cockpit.log = writer.log
         store.run.warn = cockpit.tell
-        await writer(store.update_settings, plan.table)
+        named = {role: store.run.settings[role] for role in registry.FINDERS}
+        await writer(store.update_settings, plan.table | named)  # not the run's own copies
+        for role in named:
+            if registry.is_file(plan.table[role] or ""):
+                await writer(store.keep_code, role, plan.table[role])
         writer.log.info("start", settings=plan.table)
         trainer = Trainer(learner, lockstep=not plan.task.paced)
         opening = Session(cockpit, plan, pilot, trainer, writer)

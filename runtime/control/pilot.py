@@ -1,13 +1,9 @@
 """Runs a plugin's policy on a thread of its own, so that the motors can stop while it hangs."""
 
-import asyncio
-import contextlib
-import queue
 import threading
 import time
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,10 +14,10 @@ from runtime.episode import Frame
 from runtime.errors import UserError
 from runtime.tasks.codecs import ActionCodec, as_batch
 from runtime.tasks.formats import TaskFormat
-from runtime.threads import keep_torch_to_this_thread, settle_with
+from runtime.tasks.scaling import Scaling
+from runtime.threads import Worker, keep_torch_to_this_thread
 
 HANG_S = 10.0
-T = TypeVar("T")
 Weights = Mapping[str, NDArray[Any]]
 
 
@@ -30,14 +26,16 @@ class Actor:
 
     def __init__(self, algorithm: Algorithm, task: TaskFormat) -> None:
         self.algorithm, self._codec = algorithm, ActionCodec(task.action)
+        self.scaling = Scaling(task.observation)
         algorithm.actor.eval()
         self._weights: Weights | None = None
         self.policy: Policy
 
     def load(self, weights: Weights) -> None:
         if weights is not self._weights:
+            self.scaling.load(weights)
             self.algorithm.actor.load_state_dict(
-                {k: torch.as_tensor(w) for k, w in weights.items()}
+                {k: torch.as_tensor(w) for k, w in weights.items() if k not in self.scaling.numbers}
             )
             self._weights = weights
 
@@ -46,7 +44,7 @@ class Actor:
 
     @torch.no_grad()
     def act(self, observation: Frame) -> NDArray[Any]:
-        action = self.policy.act(as_batch(observation))
+        action = self.policy.act(self.scaling.forward(as_batch(observation)))
         if not np.isfinite(action.numpy()).all():
             raise UserError(f"the policy gave an action that is not finite: {action.tolist()}")
         return self._codec.decode(action)
@@ -55,10 +53,8 @@ class Actor:
 class Pilot:
     def __init__(self, actor: Actor) -> None:
         self._actor = actor
-        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        self._busy_since_s: float | None = None
+        self._worker = Worker()
         self.metrics: Mapping[str, float] = {}
-        # Not an executor: Python waits for those at exit, and a policy may never return.
         threading.Thread(target=self._work, name="policy", daemon=True).start()
 
     async def begin(self, context: EpisodeContext, seed: int) -> None:
@@ -67,45 +63,23 @@ class Pilot:
             self._actor.begin(context)
             self.metrics = self._actor.policy.metrics
 
-        await self._submit(begin)
+        await self._worker.submit(begin)
 
     async def act(self, observation: Frame, weights: Weights) -> NDArray[Any]:
         def act() -> NDArray[Any]:
             self._actor.load(weights)
             return self._actor.act(observation)
 
-        return await self._submit(act)
+        return await self._worker.submit(act)
 
     def check(self) -> None:
-        since_s = self._busy_since_s
+        since_s = self._worker.busy_since_s
         if since_s and time.monotonic() - since_s > HANG_S:
             raise UserError(f"the policy hangs: it has given no action for {HANG_S:.0f} s")
 
     def close(self) -> None:
-        self._jobs.put(None)
-
-    def _submit(self, function: Callable[[], T]) -> asyncio.Future[T]:
-        loop = asyncio.get_running_loop()
-        future: asyncio.Future[T] = loop.create_future()
-
-        def deliver(result: T) -> None:
-            if not future.done():
-                future.set_result(result)
-
-        def job() -> None:
-            try:
-                report = partial(deliver, function())
-            except Exception as error:
-                report = partial(settle_with, future, error)
-            with contextlib.suppress(RuntimeError):  # the loop has closed meanwhile
-                loop.call_soon_threadsafe(report)
-
-        self._jobs.put(job)
-        return future
+        self._worker.close()
 
     def _work(self) -> None:
         keep_torch_to_this_thread()
-        while job := self._jobs.get():
-            self._busy_since_s = time.monotonic()
-            job()
-            self._busy_since_s = None
+        self._worker.work()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from runtime.api import AlgorithmSettings
-from runtime.control.history import History, lapped, spread
+from runtime.control.history import History, advance_mm, laps, reached_goal, spread
 from runtime.settings import RunSettings
 from runtime.storage.files import Line
 
@@ -85,21 +85,25 @@ class Schedule:
         return history.steps >= self._next_test_step(history) and not self.warmup_left(history)
 
     def result(self, scored: list[Line]) -> dict[str, Any] | None:
-        """The result of a test with these episodes, or None if it needs more."""
+        """The result of a test with these episodes, or None if it needs more.
+
+        A test always runs in full: the mean of one that stopped at a failure would be luck.
+        """
         wanted = self.run.test_episodes or 1
-        laps = [lap for line in scored if (lap := lapped(line)) is not None]
-        returns = spread(line["return"] for line in scored)
-        if laps:
-            confirms = self.stops_when_solved and not self.run.realtime
-            solved = all(laps[:wanted]) and laps.count(False) <= CONFIRMING_MISSES
-            wanted += CONFIRMING_EPISODES if confirms else 0
-        else:
-            solved = self.solved_return is not None and returns["mean"] >= self.solved_return
-        given_up = self.automatic and bool(laps) and not solved
-        if len(scored) < wanted and not given_up:
+        if len(scored) < wanted:
             return None
-        lap_count = sum(laps) if laps else None
-        return {"episodes": len(scored), **returns, "laps": lap_count, "solved": solved}
+        result = {"episodes": len(scored), **spread(line["return"] for line in scored)}
+        if advance_mm(scored[0]) is None:
+            goal = self.solved_return
+            solved = goal is not None and result["mean"] >= goal
+            return result | {"laps": None, "solved": solved, "goal": goal}
+        reached = list(map(reached_goal, scored))
+        passed = all(reached[:wanted])
+        confirms = self.stops_when_solved and not self.run.realtime
+        if passed and confirms and len(scored) < wanted + CONFIRMING_EPISODES:
+            return None
+        solved = passed and reached.count(False) <= CONFIRMING_MISSES
+        return result | {"laps": sum(laps(line) >= 1 for line in scored), "solved": solved}
 
     def _next_test_step(self, history: History) -> float:
         if self.run.test_every_episodes or not self.run.test_episodes:

@@ -1,6 +1,7 @@
 """A training run's phases: warm-up, episodes, training, tests and checkpoints."""
 
 import asyncio
+import contextlib
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +21,7 @@ from runtime.control.program import Program, Spawn
 from runtime.control.schedule import Schedule
 from runtime.control.warmup import RandomActions
 from runtime.episode import Episode, Kind
-from runtime.errors import UserError
+from runtime.errors import RefusedError, UserError
 from runtime.learning.trainer import Trainer
 from runtime.plan import Plan
 from runtime.storage.files import Line
@@ -63,9 +64,17 @@ class Session(Program):
         """Take the history and the learner's state from the run directory."""
         self.history = History(await self._keeper.restore())
         self._trainer.allow(self.schedule.allowance(self.history))
+        robot = self.cockpit.robot
+        if robot and robot.simulator:
+            driven = [line["episode"] for line in self.history.lines if line["kind"] != "test"]
+            with contextlib.suppress(RefusedError):  # its file is damaged, as has been said
+                robot.go_on_from(await self.episode(driven[-1]) if driven else None)
 
     async def run(self, spawn: Spawn) -> None:
         self._spawn = spawn
+        robot = self.cockpit.robot
+        if robot and robot.simulator and not robot.automatic and self.history.steps:
+            robot.return_to_training(self._plan.settings.seed)  # no reset moves it, in a rehearsal
         spawn(self._trainer.run())
         spawn(self._keeper.back_up_every(self._plan.settings.backup_s))
         battery_low = False
@@ -183,14 +192,13 @@ class Session(Program):
         history, task = self.history, self._plan.task
         world_seed, policy_seed = seeds_of(self._plan.settings.seed, history.last_number + 1)
         if kind == "demo":
-            limit = task.time_limit_steps
-            return Script(self.cockpit.by_hand, "here", world_seed, limit, after_step=self._stream)
+            return Script(self.cockpit.by_hand, "here", world_seed, after_step=self._stream)
         rng = np.random.default_rng(policy_seed)
         context = EpisodeContext(kind != "test", history.episodes, history.steps, rng)
         await self._pilot.begin(context, policy_seed)
         if self._test:
             greedy = partial(self._pilot.act, weights=self._test.weights)
-            return Script(greedy, "test", world_seed, task.time_limit_steps)
+            return Script(greedy, "test", world_seed)
         return Script(
             RandomActions(task.format, self.schedule.learning.warmup_hold, policy_seed)
             if kind == "warmup"
@@ -241,7 +249,8 @@ class Session(Program):
 
     def _line(self, episode: Episode) -> Line:
         history, progress = self.history, self._trainer.published
-        line = {"episode": history.last_number + 1, **measure(episode, self._plan.reward)}
+        figures = measure(episode, self._plan.reward, self._plan.task.lap_mm)
+        line = {"episode": history.last_number + 1, **figures}
         counted = len(episode) if episode.kind in ("warmup", "train") else 0
         line |= {"total_steps": history.steps + counted, "updates": progress.updates}
         if episode.kind != "test":

@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from runtime import config, plan, registry
 from runtime.episode import Episode
-from runtime.errors import UserError
+from runtime.errors import UserError, one_line
 from runtime.learning.average import Average
+from runtime.learning.mirror import mirrored_rewards
 from runtime.learning.replay import Replay
+from runtime.learning.statistics import Statistics
 from runtime.storage.archive import DamagedError, pack, unpack
 from runtime.storage.files import read_episode
 from runtime.tasks.formats import TaskFormat
@@ -48,18 +50,29 @@ class Learner:
         self._settings = plan.algorithm_settings(plugin, task, assignments)
         self._reward = plan.reward_settings(registry.reward(run.reward), assignments)
         self.algorithm = plugin.cls(task.spaces, self._settings, run.device)
-        self.replay = Replay(task, self._settings, run.device)
+        self._inherited: dict[str, Any] = {}
+        """The statistics of the run that this one started from."""
+        self._forget_experience()
         self._average = Average(self.algorithm.actor, self._settings.average_updates)
         self._updates, self._cpu_s = 0, 0.0
         self._metrics: dict[str, Any] = {}
 
     def add(self, piece: Episode) -> None:
-        self.replay.add(piece, piece.rewards(self._reward))
+        mirror, in_mirror = self.task.action.mirror, None
+        if mirror and self.replay.mirrors:
+            in_mirror = mirrored_rewards(piece, self._reward, mirror)
+        self.replay.add(piece, piece.rewards(self._reward), in_mirror)
+        fresh = slice(piece.start > 0, None)  # a later piece's first frame is counted already
+        self._statistics.add({key: frames[fresh] for key, frames in piece.frames.items()})
+        self._rescale = True
 
     def learn(self, until_updates: int) -> Progress:
         started_s, started_cpu_s = time.perf_counter(), time.process_time()
         if not self.replay:  # every episode file was damaged, so these updates can never be made
             self._updates = max(self._updates, until_updates)
+        if self._rescale and self._updates < until_updates:  # only with the weights, which match it
+            self.replay.scaling.load(self._statistics.numbers())
+            self._rescale = False
         while self._updates < until_updates and time.perf_counter() - started_s < SLICE_S:
             batch, slots = self.replay.sample(self._rng)
             update = self.algorithm.update(batch)
@@ -67,7 +80,7 @@ class Learner:
             self._metrics.update(update.metrics)
             self._updates += 1
             self._average.follow(self._updates)
-        weights = self._average.weights
+        weights = self._weights
         metrics = self._plain_metrics()
         self._check_finite(weights)
         arrays = {name: tensor.cpu().numpy().copy() for name, tensor in weights.items()}
@@ -81,22 +94,28 @@ class Learner:
         return pack(
             {
                 "updates": self._updates,
-                "actor": self._average.weights,
+                "actor": self._weights,
                 "algorithm": algorithm,
                 "metrics": self._plain_metrics(),
                 "replay": self.replay.state_dict(),
+                "statistics": self._statistics.totals,
+                "inherited": self._inherited,
                 "numpy_rng": self._rng.bit_generator.state,
-                "torch_rng": {kind: rng.get_rng_state() for kind, rng in self._generators.items()},
+                "torch_rng": random_states(self._device),
             }
         )
 
     def restore(self, state: bytes | None, experience: list[Path]) -> list[str]:
         """Rebuild replay and load a state, if there is one. Returns what was wrong with files."""
-        self.replay = Replay(self.task, self._settings, self._device)
+        if state is not None:
+            self._inherited = unpack(state, only=("inherited",)).get("inherited", {})
+        self._forget_experience()
         problems = []
         for path in experience:
             try:
                 episode = read_episode(path)
+                if not np.isfinite(episode.frames.get("vector", 0)).all():
+                    raise DamagedError("an observation is not finite")
             except (DamagedError, OSError) as error:
                 problems.append(f"{path} is damaged or missing ({error}); learning without it")
             else:
@@ -106,28 +125,38 @@ class Learner:
         return problems
 
     def load(self, state: bytes) -> None:
-        self.start_from(state)
+        self._load_weights(state)
         saved = unpack(state, only=("replay", "updates", "metrics", "numpy_rng", "torch_rng"))
         self.replay.load_state_dict(saved["replay"])
         self._updates, self._metrics = saved["updates"], saved["metrics"]
         self._rng.bit_generator.state = saved["numpy_rng"]
-        for kind in self._generators.keys() & saved["torch_rng"].keys():
-            self._generators[kind].set_rng_state(saved["torch_rng"][kind])
+        load_random_states(saved["torch_rng"], self._device)
 
     def start_from(self, state: bytes) -> None:
-        """Take the algorithm's state alone: weights, targets and optimisers."""
+        """Take another run's weights, targets and optimisers, and go on with its scaling."""
+        self._inherited = unpack(state, only=("statistics",)).get("statistics", {})
+        self._forget_experience()
+        self._load_weights(state)
+
+    @property
+    def _weights(self) -> dict[str, torch.Tensor]:
+        return self._average.weights | self.replay.scaling.numbers
+
+    def _forget_experience(self) -> None:
+        self.replay = Replay(self.task, self._settings, self._device)
+        layout = self.task.observation
+        self._statistics = Statistics(layout, self._settings.scale_vector, self._inherited)
+        self._rescale = False
+
+    def _load_weights(self, state: bytes) -> None:
         try:
             saved = unpack(state, only=("algorithm", "actor"))
             self.algorithm.load_state_dict(saved["algorithm"])
             self._average.load(saved["actor"])
+            self.replay.scaling.load(saved["actor"])
         except (RuntimeError, KeyError, ValueError) as error:
-            reason = " ".join(str(error).split())[:300]
+            reason = one_line(error)
             raise UserError(f"the saved weights do not fit this run's networks: {reason}") from None
-
-    @property
-    def _generators(self) -> dict[str, Any]:
-        kind = torch.device(self._device).type
-        return {"cpu": torch} | ({} if kind == "cpu" else {kind: getattr(torch, kind)})
 
     def _plain_metrics(self) -> dict[str, float]:
         values = {
@@ -147,6 +176,18 @@ class Learner:
                 f"learning diverged: weights are not finite after {self._updates} updates."
                 " They were neither used nor saved"
             )
+
+
+def random_states(device: str) -> dict[str, torch.Tensor]:
+    kind = torch.device(device).type
+    own = {} if kind == "cpu" else {kind: getattr(torch, kind).get_rng_state(device)}
+    return {"cpu": torch.get_rng_state(), **own}
+
+
+def load_random_states(states: Mapping[str, torch.Tensor], device: str) -> None:
+    torch.set_rng_state(states["cpu"])
+    if (kind := torch.device(device).type) != "cpu" and kind in states:
+        getattr(torch, kind).set_rng_state(states[kind], device)
 
 
 def _prepare_torch(device: str, threads: int) -> None:

@@ -14,9 +14,11 @@ from runtime.episode import Episode
 from runtime.learning.priorities import FLOOR, Priorities
 from runtime.tasks.codecs import ActionCodec
 from runtime.tasks.formats import TaskFormat
+from runtime.tasks.scaling import Scaling
 
 MAX_FRAME_BYTES = 4_200_000_000
 Indices = NDArray[np.int64]
+Rewards = NDArray[np.float64]
 
 
 class Replay:
@@ -27,16 +29,17 @@ class Replay:
 
     def __init__(self, task: TaskFormat, settings: AlgorithmSettings, device: str = "cpu") -> None:
         self._settings, self._device = settings, device
+        self.scaling = Scaling(task.observation)
         self._stack = task.observation.stack
         self._codec = ActionCodec(task.action)
-        self._mirrors = settings.mirror and task.action.mirror is not None
-        spaces = task.spaces
+        self.mirrors = settings.mirror and task.action.mirror is not None
+        spaces, dtypes = task.spaces, task.observation.dtypes
         layout: dict[str, tuple[tuple[int, ...], np.dtype[Any]]] = {}
         if spaces.image:
             channels, height, width = spaces.image
-            layout["image"] = (channels // self._stack, height, width), np.dtype(np.uint8)
+            layout["image"] = (channels // self._stack, height, width), np.dtype(dtypes["image"])
         if spaces.vector:
-            layout["vector"] = (spaces.vector,), np.dtype(np.float32)
+            layout["vector"] = (spaces.vector,), np.dtype(dtypes["vector"])
         frame_bytes = sum(math.prod(shape) * dtype.itemsize for shape, dtype in layout.values())
         size = self._capacity = min(settings.replay_steps, MAX_FRAME_BYTES // frame_bytes)
         # Each episode has one frame more than it has steps.
@@ -47,9 +50,9 @@ class Replay:
         }
 
         discrete = isinstance(spaces.action, Discrete)
-        shape = (1 + self._mirrors, size) + (() if discrete else (spaces.action_size,))
+        shape = (1 + self.mirrors, size) + (() if discrete else (spaces.action_size,))
         self._actions = np.zeros(shape, np.int64 if discrete else np.float32)
-        self._rewards = np.zeros(size, np.float32)
+        self._rewards = np.zeros((len(self._actions), size), np.float32)
         self._continues = np.zeros(size, np.float32)
         self._demonstrated = np.zeros(size, np.float32)
         self._frame = np.zeros(size, np.int64)  # the frame at which the step began
@@ -65,8 +68,13 @@ class Replay:
     def __len__(self) -> int:
         return self._steps - self._oldest
 
-    def add(self, piece: Episode, rewards: NDArray[np.float64]) -> None:
-        """Append an episode, or the next piece of the one that was begun last."""
+    def add(self, piece: Episode, rewards: Rewards, mirrored_rewards: Rewards | None) -> None:
+        """Append an episode, or the next piece of the one that was begun last.
+
+        Once a piece comes without the rewards of its mirror image, nothing is mirrored.
+        """
+        self.mirrors &= mirrored_rewards is not None
+        views = np.array([rewards, mirrored_rewards] if self.mirrors else [rewards])
         count = len(piece)
         fresh = count + (piece.start == 0)  # a later piece's first frame is here already
         if piece.start == 0:
@@ -81,14 +89,15 @@ class Replay:
         self._steps += count
         for mirrored, ring in enumerate(self._actions):
             ring[slots] = self._codec.encode(piece.actions, bool(mirrored))
-        self._rewards[slots] = rewards
+        self._rewards[:, slots] = views
         self._continues[slots] = 1
         self._continues[slots[-1]] = not piece.failed
         self._demonstrated[slots] = piece.kind == "demo"
         self._frame[slots] = np.arange(-count, 0) + self._frame_count - 1
         self._first_frame[slots] = self._episode_frame
         # Summed one by one, so that the total does not depend on how episodes were cut up.
-        self._reward_squares = float(np.append(self._reward_squares, rewards**2).cumsum()[-1])
+        squares = np.append(self._reward_squares, (views**2).mean(axis=0))
+        self._reward_squares = float(squares.cumsum()[-1])
         if self._priorities:
             self._priorities.set(slots, self._top_priority)
         self._forget_overwritten()
@@ -110,12 +119,14 @@ class Replay:
         first_frame = self._first_frame[slots]
         inside = (window < self._steps) & (self._first_frame[window_slots] == first_frame[:, None])
         taken = inside.sum(axis=1)
-        rewards = (self._rewards[window_slots] * inside) @ self._discounts[:-1]
+        mirrored = size // 2 if self.mirrors else 0
+        rewards = self._rewards[0, window_slots]
+        rewards[:mirrored] = self._rewards[-1, window_slots[:mirrored]]
+        rewards = (rewards * inside) @ self._discounts[:-1]
         if self._settings.scale_rewards and self._reward_squares:
             rewards /= math.sqrt(self._reward_squares / self._steps)
         discounts = self._discounts[taken] * self._continues[(steps + taken - 1) % self._capacity]
 
-        mirrored = size // 2 if self._mirrors else 0
         actions = self._actions[0, slots]
         actions[:mirrored] = self._actions[-1, slots[:mirrored]]
         frame = self._frame[slots]
@@ -169,13 +180,16 @@ class Replay:
         observations = {}
         if "vector" in self._frames:
             vectors = self._frames["vector"].take(frame, axis=0, mode="wrap")
-            observations["vector"] = self._tensor(vectors)
+            observations["vector"] = torch.from_numpy(vectors)
         if "image" in self._frames:
             stacked = np.maximum(frame[:, None] + np.arange(1 - self._stack, 1), first[:, None])
-            images = self._tensor(self._frames["image"].take(stacked, axis=0, mode="wrap"))
+            images = torch.from_numpy(self._frames["image"].take(stacked, axis=0, mode="wrap"))
             images[:mirrored] = images[:mirrored].flip(-1)
             observations["image"] = images.flatten(1, 2)
-        return observations
+        scaled = self.scaling.forward(observations)
+        return (
+            scaled if self._device == "cpu" else {k: v.to(self._device) for k, v in scaled.items()}
+        )
 
     def _tensor(self, values: NDArray[Any]) -> Tensor:
         tensor = torch.from_numpy(values)

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Self
 
 from runtime.errors import UserError
-from runtime.plan import Plan
+from runtime.settings import RunSettings
 from runtime.storage.archive import DamagedError
 from runtime.storage.files import read_episode
 from runtime.storage.reader import Run
+from runtime.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,20 @@ class Reuse:
     steps: int = 0
 
     @classmethod
-    def of(cls, plan: Plan) -> Self:
-        """Raises UserError, with the reason, for a run that does not fit."""
-        state = _state(Run(plan.settings.start_from), plan) if plan.settings.start_from else None
-        episodes = [path for run in plan.settings.replay_from for path in _episodes(Run(run), plan)]
+    def of(cls, settings: RunSettings, task: Task, signals: frozenset[str]) -> Self:
+        """Makes the task convert as those runs did. Raises UserError for one that does not fit."""
+        weights = [Run(settings.start_from)] if settings.start_from else []
+        experience = list(map(Run, settings.replay_from))
+        episodes = [path for run in experience for path in _episodes(run, settings, signals)]
+        for run in weights + experience:
+            run.task.check_fits(task.format, str(run.path))
+        unlike = [run for run in experience if not run.task.stores_like(task.format)]
+        if leading := weights + unlike:
+            task.format = task.format.converting_like(leading[0].task)
+        for run in experience:
+            if not run.task.stores_like(task.format):
+                raise UserError(f"{run.path} stores its episodes unlike {leading[0].path}")
+        state = _state(weights[0]) if weights else None
         try:
             steps = 0
             for path in episodes:
@@ -31,25 +42,22 @@ class Reuse:
         return cls(state, tuple(episodes), steps)
 
 
-def _state(run: Run, plan: Plan) -> bytes:
-    if Path(run.settings["plugin"]).stem != Path(plan.settings.plugin).stem:
-        raise UserError(
-            f"{run.path} holds weights of {run.settings['plugin']}, not of {plan.settings.plugin};"
-            " --replay-from takes its experience with any algorithm"
-        )
-    run.task.check_fits(plan.task.format, str(run.path))
+def _state(run: Run) -> bytes:
     state = run.newest_state()
     if state is None:
         raise UserError(f"{run.path} has no whole checkpoint")
     return state
 
 
-def _episodes(run: Run, plan: Plan) -> list[Path]:
-    theirs, ours = run.settings["env"] or "a robot", plan.settings.env or "a robot"
+def _episodes(run: Run, settings: RunSettings, signals: frozenset[str]) -> list[Path]:
+    theirs, ours = run.settings["env"] or "a robot", settings.env or "a robot"
     if theirs != ours:
         raise UserError(f"{run.path} holds experience of {theirs}, not of {ours}")
-    run.task.check_fits(plan.task.format, str(run.path))
-    if lacking := plan.reward.signals - set(run.task.signals):
+    if (options := run.settings["env_options"]) != settings.env_options:
+        raise UserError(
+            f"{run.path} holds experience with env_options {options}, not {settings.env_options}"
+        )
+    if lacking := signals - set(run.task.signals):
         raise UserError(
             f"{run.path} did not record {', '.join(sorted(lacking))}, which the reward needs"
         )

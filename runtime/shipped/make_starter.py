@@ -12,7 +12,6 @@ import torch
 from runtime.storage import files
 from runtime.storage.archive import pack, unpack
 from runtime.storage.reader import STARTER, Run
-from runtime.storage.store import write_file
 
 MOMENTS = ("optimiser.mean", "optimiser.variance", "optimiser.steps")
 
@@ -25,9 +24,10 @@ def ship(run: Run) -> None:
             if isinstance(value, torch.Tensor):
                 weights[name] = (0 * value if name.endswith(MOMENTS) else value).half()
     shutil.rmtree(STARTER, ignore_errors=True)
-    write_file(STARTER / files.MANIFEST, (run.path / files.MANIFEST).read_bytes())
+    (STARTER / files.CHECKPOINTS).mkdir(parents=True)
+    files.commit(STARTER / files.MANIFEST, (run.path / files.MANIFEST).read_bytes())
     checkpoint = STARTER / files.CHECKPOINTS / files.Checkpoint.name(0, None)
-    write_file(checkpoint, pack(state, compress=True))
+    files.commit(checkpoint, pack(state, compress=True))
 
 
 if __name__ == "__main__":

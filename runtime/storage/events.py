@@ -18,7 +18,7 @@ _HEADER = struct.Struct("<QI")  # a record is: length, its checksum, the event, 
 class Events:
     def __init__(self, folder: Path, lines: list[Line]) -> None:
         """Starts a file with the events of these episodes alone, and removes the older files."""
-        older = sorted(folder.glob("events.out.tfevents.*"))
+        older = sorted(folder.glob("events.out.tfevents." + "[0-9]" * 6))
         kept = list(_records(older[-1].read_bytes()))[1 : len(lines) + 1] if older else []
         kept += [_record(_event(line, {})) for line in lines[len(kept) :]]
         version = _record(Event(wall_time=time.time(), file_version="brain.Event:2"))

@@ -1,20 +1,26 @@
 """The files of a run directory: their names, their contents, and how one is committed."""
 
+import contextlib
 import os
 import re
+import secrets
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
 import numpy as np
 
 from runtime.episode import Episode
-from runtime.storage.archive import pack, unpack
+from runtime.errors import UserError
+from runtime.storage.archive import DamagedError, pack, unpack
 
-FORMAT = 1
+FORMAT = 2
 
 MANIFEST = "run.json"
+STARTING = "run.json.starting"
+"""Written first, and renamed last: it marks a folder's files as a start that was cut short."""
 INDEX = "episodes.jsonl"
 UNDO = "undo.npz"
 LOG = "log.jsonl"
@@ -22,9 +28,16 @@ LOCK = "lock"
 EPISODES, IMPORTED, CHECKPOINTS = "episodes", "imported", "checkpoints"
 POLICIES, TENSORBOARD = "policies", "tensorboard"
 FOLDERS = (EPISODES, IMPORTED, CHECKPOINTS, POLICIES, TENSORBOARD)
+CODE = "code"
+MADE = LAP_FILM, EVAL_FILM, REPORT, EXPORT = "lap.gif", "eval.gif", "report", "export"
+NAMES = frozenset({MANIFEST, INDEX, UNDO, LOG, LOCK, CODE, *FOLDERS, *MADE})
+SWEEP = "sweep.json"
+TEMPORARY = ".cozmo-rl-tmp"
 
 Line = dict[str, Any]
 """An episode's summary: one line of the index."""
+
+_NUMBER = "[0-9]{6}|[1-9][0-9]{6,17}"  # as we write one; any other file is someone else's
 
 
 @dataclass(frozen=True, order=True)
@@ -37,7 +50,7 @@ class Checkpoint:
     @classmethod
     def all_in(cls, run: Path) -> list[Self]:
         """Oldest first."""
-        pattern = re.compile(r"(\d+)(?:-before-episode-(\d+))?\.npz")
+        pattern = re.compile(rf"({_NUMBER})(?:-before-episode-(\d+))?\.npz")
         matches = ((path, pattern.fullmatch(path.name)) for path in (run / CHECKPOINTS).glob("*"))
         return sorted(cls(int(m[1]), path, int(m[2]) if m[2] else None) for path, m in matches if m)
 
@@ -51,7 +64,38 @@ def numbered(folder: Path, number: int) -> Path:
 
 
 def numbers_in(folder: Path) -> list[int]:
-    return sorted(int(path.stem) for path in folder.glob("*.npz") if path.stem.isdecimal())
+    stems = (path.stem for path in folder.glob("*.npz"))
+    return sorted(map(int, filter(re.compile(_NUMBER).fullmatch, stems)))
+
+
+def code_copy(run: Path, role: str, named: str) -> Path:
+    """Where a run keeps its single-file algorithm, reward or robot, named on any system."""
+    return run / CODE / role / PureWindowsPath(named).name
+
+
+def holds_run(folder: Path) -> bool:
+    return os.path.lexists(folder / MANIFEST)
+
+
+def check_self_contained(run: Path) -> None:
+    """A link would have us read or write outside the run, and a pipe would have us wait."""
+    with os.scandir(run) as entries:
+        waiting = [entry for entry in entries if entry.name in NAMES]
+    while waiting:
+        entry = waiting.pop()
+        if entry.is_file(follow_symlinks=False):
+            continue
+        # Resolved, because a junction on Windows passes for a folder.
+        place = Path(entry.path)
+        if not entry.is_dir(follow_symlinks=False) or (
+            place.resolve() != place.parent.resolve() / place.name
+        ):
+            raise UserError(
+                f"{place} is a link or a device, and none is followed in a run."
+                " Put the real file there, or remove it"
+            )
+        with os.scandir(place) as entries:
+            waiting += entries
 
 
 def pack_episode(episode: Episode, line: Line) -> bytes:
@@ -72,21 +116,32 @@ def read_episode(path: Path, *, frames: bool = True) -> Episode:
     """Raises DamagedError or OSError."""
     facts = ("line", "signal_names", "signals", "actions", "durations_s")
     tree = unpack(path.read_bytes(), only=None if frames else facts)
-    return Episode(
-        kind=tree["line"]["kind"],
-        frames=tree.get("frames", {}),
-        signals=dict(zip(tree["signal_names"], tree["signals"], strict=True)),
-        actions=tree["actions"],
-        durations_s=tree["durations_s"],
-        ended_by=tree["line"]["ended_by"],
-    )
+    try:
+        return Episode(
+            kind=tree["line"]["kind"],
+            frames=tree.get("frames", {}),
+            signals=dict(zip(tree["signal_names"], tree["signals"], strict=True)),
+            actions=tree["actions"],
+            durations_s=tree["durations_s"],
+            ended_by=tree["line"]["ended_by"],
+        )
+    except (KeyError, TypeError, ValueError):
+        raise DamagedError("it holds no episode") from None
+
+
+@contextlib.contextmanager
+def disk_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"cannot write in {path}: {error.strerror or error}") from error
 
 
 def commit(path: Path, data: bytes) -> None:
     """After a crash or a power cut, the file is either as it was or complete."""
-    temporary = path.with_name(f".{path.name}.tmp")
+    temporary = path.with_name(f".{secrets.token_hex(8)}{TEMPORARY}")
     try:
-        with temporary.open("wb") as file:
+        with temporary.open("xb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

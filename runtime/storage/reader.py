@@ -10,9 +10,12 @@ from typing import Any
 
 from runtime.episode import Episode
 from runtime.errors import UserError
+from runtime.settings import RunSettings
 from runtime.storage import files
 from runtime.storage.archive import DamagedError, unpack, verify
 from runtime.storage.files import Checkpoint, Line
+from runtime.storage.lines import checker
+from runtime.storage.migrations import upgraded
 from runtime.tasks.formats import TaskFormat
 
 STARTER = Path(__file__).parents[1] / "shipped" / "starter"
@@ -28,50 +31,59 @@ def to_stderr(message: str) -> None:
 class Run:
     def __init__(self, path: str | os.PathLike[str], warn: Warn = to_stderr) -> None:
         """`warn` is told about every damaged or missing file."""
-        self.path = STARTER if str(path) == "starter" and not Path(path).exists() else Path(path)
+        self.path = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's raises on "~nobody"
+        if str(path) == "starter" and not files.holds_run(self.path):
+            self.path = STARTER
         self.warn = warn
         manifest_path = self.path / files.MANIFEST
-        if not manifest_path.is_file():
+        if not files.holds_run(self.path):
             raise UserError(f"{self.path} is not a run directory: it has no {files.MANIFEST}")
         try:
+            files.check_self_contained(self.path)
             manifest = json.loads(manifest_path.read_text(encoding="utf-8-sig"))
             if manifest["format"] > files.FORMAT:
                 raise UserError(
                     f"{self.path} has format {manifest['format']}, from a newer cozmo-rl; this one"
                     f" reads up to format {files.FORMAT}. Upgrade cozmo-rl"
                 )
-            self.settings: dict[str, Any] = dict(manifest["settings"])
+            self.settings: dict[str, Any] = dict(upgraded(manifest)["settings"])
+            RunSettings.model_validate(
+                {key: self.settings[key] for key in RunSettings.model_fields}
+            )
             self.task = TaskFormat.model_validate(manifest["task"])
             self.imported_steps = int(manifest["imported_steps"])
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            reason = str(error).splitlines()[0]
+        except OSError as error:
+            raise UserError(f"cannot read {error.filename}: {error.strerror}") from None
+        except KeyError as error:
+            raise UserError(f"{manifest_path} is damaged: it lacks {error}") from None
+        except (ValueError, TypeError, RecursionError) as error:
+            reason = ": ".join(line.strip() for line in str(error).splitlines()[:3])[:200]
             raise UserError(f"{manifest_path} is damaged: {reason}") from None
-
-    def check_plugins(self) -> None:
-        """A run names its plugin files by their full paths. Any other spelling could make a
-        downloaded run execute a file that came with it.
-        """
-        for name in (str(self.settings.get(key)) for key in ("plugin", "reward", "robot")):
-            if name.endswith(".py") and str(Path(name).expanduser().resolve()) != name:
-                raise UserError(f"{self.path / files.MANIFEST} names {name}, which is no full path")
 
     def lines(self) -> list[Line]:
         """A line for each kept episode. The episode files are the truth; the index is a cache."""
-        indexed = {}
-        with contextlib.suppress(FileNotFoundError):
+        indexed, is_whole = {}, checker(self.task.signals)
+        with contextlib.suppress(OSError):
             for text in (self.path / files.INDEX).read_bytes().splitlines():
-                with contextlib.suppress(ValueError, KeyError, TypeError):  # torn by a crash
-                    line = json.loads(text)
-                    indexed[line["episode"]] = line
+                with contextlib.suppress(ValueError, RecursionError):  # torn by a crash
+                    if is_whole(line := json.loads(text)):
+                        indexed[line["episode"]] = line
         undo = self.pending_undo()
         for number in files.numbers_in(self.path / files.EPISODES):
             if number not in indexed and not (undo and number >= undo["episode"]):
                 try:
                     data = self.episode_path(number).read_bytes()
-                    indexed[number] = unpack(data, only=("line",))["line"]
+                    line = unpack(data, only=("line",)).get("line")
+                    if not is_whole(line) or line["episode"] != number:
+                        raise DamagedError("it is not that episode")
+                    indexed[number] = line
                 except (DamagedError, OSError) as error:
                     self.warn(f"{self.episode_path(number)} is damaged and left out: {error}")
         return [indexed[n] for n in sorted(indexed) if not (undo and n >= undo["episode"])]
+
+    def ran_in_full(self, test: Line) -> bool:
+        """In format 1 a test ended at its first failure. Such a test gives no score."""
+        return bool(test["result"]["episodes"] >= self.settings["test_episodes"])
 
     def episode_path(self, number: int) -> Path:
         return files.numbered(self.path / files.EPISODES, number)
@@ -117,7 +129,10 @@ class Run:
         tests = [line for line in self.lines() if "result" in line]
         if not tests:
             raise UserError(f"{self.path} has no finished test, so no best policy")
-        line = max(reversed(tests), key=lambda t: (t["result"]["solved"], t["result"]["mean"]))
+        line = max(
+            reversed(tests),
+            key=lambda t: (t["result"]["solved"], self.ran_in_full(t), t["result"]["mean"]),
+        )
         path = files.numbered(self.path / files.POLICIES, line["test"])
         try:
             return dict(unpack(path.read_bytes()))

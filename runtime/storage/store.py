@@ -4,72 +4,26 @@ The methods block; a session calls them through `runtime.storage.writer.Writer`.
 """
 
 import contextlib
-import itertools
 import json
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from runtime.episode import Episode
-from runtime.errors import RefusedError, UserError
+from runtime.errors import RefusedError
 from runtime.storage import files
 from runtime.storage.archive import DamagedError, pack, verify
+from runtime.storage.claim import check_free, lock
 from runtime.storage.events import Events
-from runtime.storage.files import Checkpoint, Line
+from runtime.storage.files import Checkpoint, Line, disk_errors
 from runtime.storage.reader import Run, Warn
 from runtime.tasks.formats import TaskFormat
 
 UNDO_DEPTH = 8
 BACKUPS_KEPT = 3
-
-
-def check_free(path: Path) -> None:
-    if any((path / name).exists() for name in (files.MANIFEST, files.EPISODES, files.INDEX)):
-        raise UserError(f"{path} already holds a run. Go on with `resume {path}`, or name another")
-
-
-def fresh_folder(parent: Path, label: str) -> Path:
-    """A new folder that no other process, even one started in the same second, also gets."""
-    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{label}"
-    for attempt in itertools.count(1):
-        path = parent / (stem if attempt == 1 else f"{stem}-{attempt}")
-        with disk_errors(parent):
-            parent.mkdir(parents=True, exist_ok=True)
-            with contextlib.suppress(FileExistsError):
-                path.mkdir()
-                break
-    return path
-
-
-@contextlib.contextmanager
-def disk_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UserError(f"cannot write in {path}: {error.strerror or error}") from error
-
-
-def write_file(path: Path, data: bytes) -> Path:
-    """For what is made from a run: a film, a report, an export."""
-    with disk_errors(path.parent):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        files.commit(path, data)
-    return path
-
-
-def lock(path: Path) -> FileLock:
-    """Held until it is released or this process ends, however it ends."""
-    held = FileLock(path / files.LOCK, thread_local=False)
-    with disk_errors(path):
-        try:
-            held.acquire(blocking=False)
-        except Timeout:
-            raise UserError(f"{path} is in use by another process") from None
-    return held
 
 
 class Store:
@@ -80,8 +34,9 @@ class Store:
         with disk_errors(path):
             for folder in files.FOLDERS:
                 (path / folder).mkdir(exist_ok=True)
-            for leftover in [*path.glob(".*.tmp"), *path.glob("*/.*.tmp")]:
-                leftover.unlink()
+            for folder in (".", *files.FOLDERS):
+                for leftover in (path / folder).glob(f".*{files.TEMPORARY}"):
+                    leftover.unlink()
             self._settle()
 
     @classmethod
@@ -96,15 +51,19 @@ class Store:
         imported_steps: int = 0,
     ) -> Self:
         with disk_errors(path):
+            check_free(path)
             path.mkdir(parents=True, exist_ok=True)
             held = lock(path)
-            check_free(path)
+            for leftover in check_free(path):  # again, as another process may have been quicker
+                leftover.unlink()
+            files.commit(path / files.STARTING, _manifest(settings, task, imported_steps))
             for folder in (files.IMPORTED, files.CHECKPOINTS):
                 (path / folder).mkdir(exist_ok=True)
             for number, source in enumerate(imported, start=1):
                 files.commit(files.numbered(path / files.IMPORTED, number), source.read_bytes())
             files.commit(path / files.CHECKPOINTS / Checkpoint.name(0, None), state)
-            _write_manifest(path, settings, task, imported_steps)  # last: this makes it a run
+            (path / files.STARTING).rename(path / files.MANIFEST)  # this makes it a run
+            files.sync_folder(path)
         return cls(path, held, warn)
 
     def close(self) -> None:
@@ -112,8 +71,15 @@ class Store:
 
     def update_settings(self, settings: Mapping[str, Any]) -> None:
         if settings != self.run.settings:
-            _write_manifest(self.path, settings, self.run.task, self.run.imported_steps)
+            manifest = _manifest(settings, self.run.task, self.run.imported_steps)
+            files.commit(self.path / files.MANIFEST, manifest)
             self.run.settings = dict(settings)
+
+    def keep_code(self, role: str, source: str) -> None:
+        """A copy of a single-file plugin, so that the run outlives it."""
+        copy = files.code_copy(self.path, role, self.run.settings[role])
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        files.commit(copy, Path(source).read_bytes())
 
     def add_episode(self, episode: Episode, line: Line, timing: Mapping[str, float]) -> None:
         path, data = self.run.episode_path(line["episode"]), files.pack_episode(episode, line)
@@ -196,16 +162,14 @@ class Store:
         self._events = Events(self.path / files.TENSORBOARD, lines)
 
 
-def _write_manifest(
-    path: Path, settings: Mapping[str, Any], task: TaskFormat, imported_steps: int
-) -> None:
+def _manifest(settings: Mapping[str, Any], task: TaskFormat, imported_steps: int) -> bytes:
     manifest = {
         "format": files.FORMAT,
         "settings": settings,
         "task": task.model_dump(mode="json"),
         "imported_steps": imported_steps,
     }
-    files.commit(path / files.MANIFEST, json.dumps(manifest, indent=2).encode())
+    return json.dumps(manifest, indent=2).encode()
 
 
 def _encode(lines: Sequence[Line]) -> bytes:

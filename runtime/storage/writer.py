@@ -9,7 +9,8 @@ from typing import ParamSpec, TypeVar
 import structlog
 from structlog.typing import FilteringBoundLogger
 
-from runtime.storage.store import Store, disk_errors
+from runtime.storage.files import disk_errors
+from runtime.storage.store import Store
 from runtime.threads import in_order
 
 P = ParamSpec("P")

@@ -3,9 +3,8 @@
 These are torch modules over batches, so that an exported policy contains the very same code.
 """
 
-import operator
+import math
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -15,13 +14,15 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from runtime.episode import Frame
-from runtime.tasks.formats import ActionFormat, ObservationFormat, Part
+from runtime.tasks.actions import ActionFormat
+from runtime.tasks.observations import ObservationFormat, Part
 
 
 class ObservationCodec(nn.Module):
     def __init__(self, layout: ObservationFormat) -> None:
         super().__init__()
-        self._parts, self._image_shape = layout.parts, layout.image
+        self._parts, self._image_shape, self._raw = layout.parts, layout.image, layout.raw
+        self._dtypes = {key: getattr(torch, name) for key, name in layout.dtypes.items()}
 
     def forward(self, parts: Sequence[Tensor]) -> dict[str, Tensor]:
         """From a batch of each of the format's parts."""
@@ -32,32 +33,48 @@ class ObservationCodec(nn.Module):
             else:
                 if part.kind == "one_hot":
                     values = F.one_hot(values - int(part.low), part.size)
-                groups.setdefault("vector", []).append(values.reshape(-1, part.size).float())
+                flat = values.reshape(-1, part.size).to(self._dtypes["vector"])
+                groups.setdefault("vector", []).append(flat)
         return {key: torch.cat(group, dim=1) for key, group in groups.items()}
 
-    def split(self, observation: Any) -> list[Tensor]:
-        """One observation of the env's, as a batch of one for each part."""
-        arrays = (
-            np.array(reduce(operator.getitem, part.path, observation), part.dtype, order="C")
-            for part in self._parts
-        )
-        return [torch.from_numpy(array[None]) for array in arrays]
+    def encode(self, parts: Sequence[NDArray[Any]]) -> Frame:
+        """From one observation, as `Part.read` gives it."""
+        batches = self.forward([torch.from_numpy(part[None]) for part in parts])
+        return {key: batch.numpy()[0] for key, batch in batches.items()}
 
-    def encode(self, observation: Any) -> Frame:
-        return {
-            key: batch.numpy()[0] for key, batch in self.forward(self.split(observation)).items()
-        }
+    def decode(self, frame: Frame) -> list[NDArray[Any]]:
+        """Parts that `encode` turns into this frame."""
+        rest, parts = dict(frame), []
+        for part in self._parts:
+            if part.kind == "image":
+                channels, height, width = part.image_shape
+                values, rest["image"] = np.split(rest["image"], [channels])
+                values = values[:, :height, :width]
+                if not (self._raw or part.is_bytes):
+                    values = part.low + values * ((part.high - part.low) / 255)
+                if part.channels_last:
+                    values = np.moveaxis(values.reshape(-1, part.shape[-1], height, width), 1, -1)
+            else:
+                values, rest["vector"] = np.split(rest["vector"], [part.size])
+                values = np.array(values.argmax() + part.low) if part.kind == "one_hot" else values
+            parts.append(np.array(values, part.dtype, order="C").reshape(part.shape))
+        return parts
 
     def _image(self, part: Part, values: Tensor) -> Tensor:
         assert self._image_shape
-        if (part.dtype, part.low, part.high) != ("uint8", 0, 255):
+        if self._raw:
+            values = values.to(self._dtypes["image"])
+        elif not part.is_bytes:
             scaled = (values.float() - part.low) * (255 / (part.high - part.low))
             values = scaled.round().clamp(0, 255).to(torch.uint8)
         values = (values.movedim(-1, -3) if part.channels_last else values).flatten(0, -3)
         _, height, width = part.image_shape
         padding = (0, self._image_shape[2] - width, 0, self._image_shape[1] - height)
         values = values.reshape(-1, *part.image_shape)
-        return F.pad(values, padding) if any(padding) else values
+        if not any(padding):
+            return values
+        # Zeros among raw values would upset their scale.
+        return F.pad(values, padding, "replicate" if self._raw else "constant")
 
 
 class ActionCodec(nn.Module):
@@ -70,17 +87,23 @@ class ActionCodec(nn.Module):
         self._high = torch.tensor(layout.high, dtype=precision)
         self._middle, self._radius = (self._high + self._low) / 2, (self._high - self._low) / 2
         self._grid = torch.tensor(layout.grid) if layout.grid else None
+        self._whole = torch.tensor(layout.whole) if any(layout.whole) else None
+        if layout.discrete:  # an action's number has a digit for each value
+            choices = layout.choices
+            self._choices, self._first = torch.tensor(choices), torch.tensor(layout.low).long()
+            self._places = torch.tensor([math.prod(choices[i + 1 :]) for i in range(len(choices))])
 
     def forward(self, actions: Tensor) -> Tensor:
         """From a batch of the algorithm's actions to the task's."""
         if self._layout.discrete:
-            return actions + int(self._layout.low[0])
+            values = actions[:, None] // self._places % self._choices + self._first
+            return values.to(self._dtype).reshape(-1, *self._layout.shape)
         if self._grid is not None:
             return self._grid[actions]
         scaled = torch.addcmul(self._middle, actions, self._radius).clamp(self._low, self._high)
-        if not self._dtype.is_floating_point:
-            scaled = scaled.round().to(self._dtype)
-        return scaled.reshape(-1, *self._layout.shape)
+        if self._whole is not None:
+            scaled = torch.where(self._whole, scaled.round(), scaled)
+        return scaled.to(self._dtype).reshape(-1, *self._layout.shape)
 
     def decode(self, action: Tensor) -> NDArray[Any]:
         """From a batch of one action."""
@@ -89,7 +112,8 @@ class ActionCodec(nn.Module):
     def encode(self, actions: NDArray[Any], mirrored: bool = False) -> NDArray[Any]:
         """From executed actions to the algorithm's: the nearest, if it chooses from a grid."""
         if self._layout.discrete:
-            return actions.astype(np.int64) - int(self._layout.low[0])
+            digits = actions.reshape(len(actions), -1) - self._first.numpy()
+            return np.asarray(digits @ self._places.numpy())
         flat = torch.tensor(actions.reshape(len(actions), -1), dtype=self._low.dtype)
         if mirrored:
             flat = flat * torch.tensor(self._layout.mirror)

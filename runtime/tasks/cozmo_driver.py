@@ -50,8 +50,8 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         assignments = [Assignment(key, value) for key, value in settings.items()]
         run, task, self._reward = plan.task_and_reward(assignments)
-        assert isinstance(task, RobotTask)
-        self._simulator = task.simulator
+        assert isinstance(task, RobotTask) and run.frames
+        self._task, self._simulator = task, task.simulator
 
         self.render_mode = render_mode
         self.observation_space = driving.observation_space(run.frames)
@@ -67,6 +67,11 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
             from runtime.tasks.supervised import Supervised
 
             self._backend = Supervised(task, run)
+
+    @property
+    def lap_mm(self) -> float | None:
+        """The length of the lane that the robot is on now, in a simulator."""
+        return self._task.lap_mm
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -1,5 +1,6 @@
 """The driving task's terms, shared by training runs and by `CozmoDriver-v0`."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,23 +11,42 @@ from numpy.typing import NDArray
 from hardware.cozmo_body import FORWARD_MM_S, FRAME_SIZE
 from hardware.robot import Reading
 from runtime.episode import FAILURES
-from runtime.tasks.formats import ActionFormat, ObservationFormat, TaskFormat
+from runtime.tasks.actions import ActionFormat
+from runtime.tasks.formats import TaskFormat
+from runtime.tasks.observations import ObservationFormat
 from runtime.tasks.task import Moment
 
 TIME_LIMIT_STEPS = 450
-LAP_MM = 3000.0
+GOAL_MM = 3000.0
+"""A test's episode must advance this far, or a full lap if that is longer."""
+FRAMES = 2
 COMMAND_SIGNALS = frozenset({"speed", "speed_mm_s"})
+LANE_FAILURES = frozenset({"left_lane", "turned_back", "failed"})
 DEFAULT_REWARD = "distance"
 
 ACTION_MIRROR = (1.0, -1.0)
 """In a mirror the same speed is right, with the opposite steering."""
+SIGNAL_MIRROR = {
+    **dict.fromkeys(("speed", "speed_mm_s", "x_mm", "progress_mm", "lane_confidence", "helped"), 1),
+    **dict.fromkeys(("y_mm", "heading_rad", "lane_offset_mm", "lane_heading_rad"), -1),
+}
+"""Likewise. Where the robot truly is has no mirror image: that would be another track."""
 ACTION_GRID = tuple(
     (speed, steering) for speed in (0.4, 0.85) for steering in (-0.6, -0.25, 0.0, 0.25, 0.6)
 )
 """The actions of a discrete algorithm."""
 
 
-def observation_space(frames: int = 2) -> Box[Any]:
+def goal_mm(lap_mm: float | None) -> float:
+    return max(GOAL_MM, lap_mm or 0)
+
+
+def time_limit_steps(lap_mm: float | None) -> int:
+    """Longer on a long track, so that every goal asks for the same speed."""
+    return math.ceil(TIME_LIMIT_STEPS * goal_mm(lap_mm) / GOAL_MM)
+
+
+def observation_space(frames: int = FRAMES) -> Box[Any]:
     return Box(0, 255, (frames, FRAME_SIZE, FRAME_SIZE), np.uint8)
 
 

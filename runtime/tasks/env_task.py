@@ -1,110 +1,162 @@
 """Any Gymnasium env as a task."""
 
 import asyncio
-import os
+import threading
 import time
-import warnings
-from typing import Any, cast
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
-import gymnasium
 import numpy as np
-from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
 from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
-from hardware.robot import Pixels
-from runtime.errors import UserError, missing_extra, unknown
+from runtime.errors import ObservationError, UserError, one_line
 from runtime.settings import RunSettings
-from runtime.tasks.formats import ActionFormat, ObservationFormat, TaskFormat
+from runtime.tasks.actions import ActionFormat
+from runtime.tasks.formats import TaskFormat
+from runtime.tasks.make_env import make_env, seed_globals
+from runtime.tasks.observations import ObservationFormat, leaves, range_of
 from runtime.tasks.pixels import frame_of
 from runtime.tasks.task import Moment, Start
+from runtime.threads import Worker
+
+if TYPE_CHECKING:
+    from runtime.tasks.codecs import ObservationCodec
 
 ENDLESS_LIMIT_STEPS = 1000
 MAX_STATE_SIGNALS = 32
+SEEDS = 2**31  # many simulators take a signed 32-bit seed
+ROUNDING = 1e-6
 
 
 class EnvTask:
     automatic, hands_free = True, False
+    lap_mm = None
 
     def __init__(self, run: RunSettings) -> None:
         assert run.env
-        self.env = env = make_env(run.env, run.env_options, render=run.pixels)
-        from runtime.tasks.codecs import ObservationCodec  # torch: only once the id is known good
-
+        self.env = env = make_env(run.env, run.env_options, render=run.pixels, seed=run.seed)
+        self.worker = Worker()
+        """The env's calls wait here for the thread that made it, which is not the event loop's."""
+        self.closed = threading.Event()
         self.paced = run.realtime
-        self._frame_size = run.frame_size if run.pixels else None
+        self._name, self._frame_size = run.env, run.frame_size
         self._step_s = 1 / (env.metadata.get("render_fps") or 15)
         self._due_s = 0.0
-        self.time_limit_steps = (env.spec and env.spec.max_episode_steps) or ENDLESS_LIMIT_STEPS
+        self._steps = 0
+        assumed_limit = max(ENDLESS_LIMIT_STEPS, run.episode_steps or 0)
+        self.time_limit_steps = int((env.spec and env.spec.max_episode_steps) or assumed_limit)
         self.solved_return = env.spec.reward_threshold if env.spec else None
 
         space = env.observation_space
         flat = isinstance(space, Box) and len(space.shape) == 1
         size = space.shape[0] if flat and space.shape else 0
         self._state_names = [f"state_{i}" for i in range(size if size <= MAX_STATE_SIGNALS else 0)]
-        if run.pixels:
+        self._state = ObservationFormat.of(space).parts[0] if self._state_names else None
+        if run.frames and run.frame_size:
             space = Box(0, 255, (run.frames, run.frame_size, run.frame_size), np.uint8)
         self.format = TaskFormat(
-            observation=ObservationFormat.of(space, run.frames if run.pixels else 1),
+            observation=ObservationFormat.of(space, run.frames or 1, raw=True),
             action=ActionFormat.of(env.action_space),
             signals=("env_reward", *self._state_names),
         )
-        self._codec = ObservationCodec(self.format.observation)
+        self.notices = [
+            f"{'.'.join(map(str, ('observation', *path)))} is not numbers, and is unused."
+            for path, leaf in leaves(space)
+            if not range_of(leaf)
+        ]
+        self._note_assumptions(run)
+        self._said_excess = self._said_limit = False
 
     async def reset(self, start: Start, seed: int) -> Moment:
-        observation, _ = self.env.reset(seed=seed)
-        return self._moment(observation, 0.0, None)
+        return await self.worker.submit(partial(self._reset, seed % SEEDS))
 
     async def step(self, action: NDArray[Any]) -> Moment:
         if self.paced:
             self._due_s = max(self._due_s + self._step_s, time.perf_counter())
             await asyncio.sleep(self._due_s - time.perf_counter())
-        # A copy, because some envs clip in place, and a plain int, because some index with it.
-        given = int(action) if self.format.action.discrete else action.copy()
-        observation, reward, terminated, truncated, _ = self.env.step(given)
-        ended_by = "terminated" if terminated else "time_limit" if truncated else None
-        return self._moment(observation, float(reward), ended_by)
+        return await self.worker.submit(partial(self._step, action))
 
     def stop(self) -> None:
         """An env stands still unless it is stepped."""
 
     def close(self) -> None:
         self.env.close()
+        self.closed.set()
 
-    def _moment(self, observation: Any, reward: float, ended_by: str | None) -> Moment:
-        signals = {"env_reward": reward}
-        if self._state_names:
-            signals.update(zip(self._state_names, np.asarray(observation).tolist(), strict=True))
-        if self._frame_size:
-            frame = {"image": frame_of(cast(Pixels, self.env.render()), self._frame_size)}
-        else:
-            frame = self._codec.encode(observation)
+    @cached_property
+    def _codec(self) -> "ObservationCodec":
+        from runtime.tasks.codecs import ObservationCodec  # it needs torch
+
+        return ObservationCodec(self.format.observation)
+
+    def _note_assumptions(self, run: RunSettings) -> None:
+        action = self.format.action
+        ends = [end for _, leaf in leaves(self.env.action_space) if (end := range_of(leaf))]
+        declared = np.concatenate(ends, axis=1, dtype=float).T
+        used = zip(declared, action.low, action.high, strict=True)
+        if assumed := {f"{low:g} to {high:g}" for own, low, high in used if [*own] != [low, high]}:
+            self.notices.append(
+                f"An action has no bounds, so it is assumed to be {' or '.join(sorted(assumed))}."
+                " For another range, give the env's action space bounds."
+            )
+        if (run.episode_steps or 0) > self.time_limit_steps:
+            self.notices.append(
+                f"The env ends an episode after {self.time_limit_steps:,} steps, whatever"
+                " episode_steps is. env_options.max_episode_steps changes that."
+            )
+
+    def _reset(self, seed: int) -> Moment:
+        seed_globals(seed)
+        self.env.action_space.seed(seed)
+        self.env.observation_space.seed(seed)
+        self._steps = 0
+        observation, _ = self.env.reset(seed=seed)
+        return self._moment(observation, 0.0, None)
+
+    def _step(self, action: NDArray[Any]) -> Moment:
+        result = self.env.step(self.format.action.for_env(action))
+        observation, reward, terminated, truncated, _ = result
+        self._steps += 1
+        ended_by = "terminated" if terminated else "time_limit" if truncated else None
+        if self._steps == self.time_limit_steps and not (ended_by or self._said_limit):
+            self._said_limit = True
+            self.notices.append(
+                f"The env names no time limit, so an episode is cut at {self._steps:,} steps."
+                " episode_steps can raise that."
+            )
+        return self._moment(observation, reward, ended_by)
+
+    def _moment(self, observation: Any, reward: Any, ended_by: str | None) -> Moment:
+        try:
+            signals = {"env_reward": _number(reward)}
+            if self._frame_size:
+                frame = {"image": frame_of(self.env.render(), self._frame_size)}
+                parts = [self._state.read(observation)] if self._state else []
+            else:
+                parts = [part.read(observation) for part in self.format.observation.parts]
+                frame = self._codec.encode(parts)
+                self._note_excess(parts)
+        except ObservationError as error:
+            when = f"at step {self._steps:,} of an episode" if self._steps else "after reset"
+            raise UserError(f"the env {self._name} is at fault {when}: its {error}") from None
+        if self._state:
+            signals.update(zip(self._state_names, parts[0].tolist(), strict=True))
         return Moment(frame, signals, self._step_s, ended_by)
 
+    def _note_excess(self, parts: list[NDArray[Any]]) -> None:
+        """Many sound envs overstep their bounds. No harm comes of it, as scaling ignores them."""
+        for part, values in zip(self.format.observation.parts, parts, strict=True):
+            if not self._said_excess and (problem := part.excess(values, ROUNDING)):
+                self._said_excess = True
+                self.notices.append(f"The env {self._name} is at fault: its {problem}.")
 
-def make_env(name: str, options: dict[str, Any], *, render: bool) -> gymnasium.Env[Any, Any]:
-    if render:
-        options = {**options, "render_mode": "rgb_array"}
-        for variable, value in [("SDL_VIDEODRIVER", "dummy"), ("SDL_AUDIODRIVER", "dummy")]:
-            os.environ.setdefault(variable, value)
-        os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+
+def _number(reward: Any) -> float:
     try:
-        with warnings.catch_warnings(action="ignore"):  # they repeat the errors below
-            env = gymnasium.make(name, disable_env_checker=True, **options)
-        if render:
-            env.reset(seed=0)
-            if "rgb_array" not in env.metadata.get("render_modes", ()) or env.render() is None:
-                raise UserError(f"--pixels needs an env that renders, and {name} does not")
-    except gymnasium.error.DeprecatedEnv:
-        namespace, family, _ = parse_env_id(name.rpartition(":")[2])
-        today = get_env_id(namespace, family, find_highest_version(namespace, family))
-        raise UserError(f"Gymnasium has retired {name}. Today's id is {today}") from None
-    except gymnasium.error.UnregisteredEnv:
-        raise unknown("env", name.rpartition(":")[2], gymnasium.registry) from None
-    except gymnasium.error.DependencyNotInstalled as error:
-        if any(package in str(error).lower() for package in ("box2d", "pygame")):
-            raise missing_extra(name, "envs") from None
-        raise UserError(f"{name}: {error}") from None
-    except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
-        raise UserError(f"cannot make the env {name}: {' '.join(str(error).split())}") from None
-    return env
+        number = float(reward.item() if hasattr(reward, "item") else np.asarray(reward).item())
+    except (TypeError, ValueError, RuntimeError):
+        number = np.nan
+    if not np.isfinite(number):
+        raise ObservationError(f"reward is {one_line(reward, 60)}, not one finite number")
+    return number

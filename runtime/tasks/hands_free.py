@@ -45,7 +45,7 @@ class HandsFreeTask(RobotTask):
         helped = False
         if self._fresh:
             if self.automatic and not self.frames_used:
-                self.place(seed, None)
+                self.return_to_training(seed)
         elif start != "here" and self._ended_by and not await self._recover():
             if not self.automatic:
                 return replace(await super().reset("here", seed), ended_by="needs_help")

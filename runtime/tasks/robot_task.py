@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from hardware.cozmo_body import FRAME_SIZE, STEP_S, tread_speeds
 from hardware.robot import ODOMETRY, Reading, Robot, Simulated
+from runtime.episode import Episode
 from runtime.errors import UserError
 from runtime.settings import RunSettings
 from runtime.tasks import driving
@@ -24,7 +25,6 @@ STALE_S = 0.35
 
 
 class RobotTask:
-    time_limit_steps = driving.TIME_LIMIT_STEPS
     solved_return: float | None = None
 
     def __init__(self, robot: Robot, run: RunSettings) -> None:
@@ -42,7 +42,9 @@ class RobotTask:
 
             self.sight = sight.Sight(overrides=run.hands_free)
             signals |= sight.LANE_SIGNALS
+        assert run.frames
         self.format = driving.task_format(run.frames, signals)
+        self.notices: list[str] = []
         self.command = (0.0, 0.0)
         """The speed and steering that the treads were last given."""
         self.frame_to_command, self.step_times = Delays(), Delays()
@@ -51,6 +53,25 @@ class RobotTask:
         self._testing = False
         self._training_end: Reading | None = None
         self._frames_seen = 0
+
+    @property
+    def lap_mm(self) -> float | None:
+        return self.simulator.lap_mm if self.simulator else None
+
+    @property
+    def time_limit_steps(self) -> int:
+        return driving.time_limit_steps(self.lap_mm)
+
+    def go_on_from(self, episode: Episode | None) -> None:
+        """A simulator's next training episode starts where this one ended."""
+        self._training_end = None
+        if episode and self.link.latest:
+            signals = {name: float(values[-1]) for name, values in episode.signals.items()}
+            failure = episode.ended_by if episode.ended_by in driving.LANE_FAILURES else None
+            self._training_end = replace(self.link.latest, signals=signals, failure=failure)
+
+    def return_to_training(self, seed: int) -> None:
+        self.place(seed, self._training_end)
 
     async def reset(self, start: Start, seed: int) -> Moment:
         self._testing = start == "test"
@@ -62,7 +83,10 @@ class RobotTask:
 
     async def step(self, action: NDArray[Any]) -> Moment:
         assert self._step_start
-        reading = await self.move(*action.tolist())
+        self.drive(*action.tolist())
+        # From the frame that the action was chosen on: newer ones may have come since.
+        self.frame_to_command.add(time.perf_counter() - self._step_start.received_s)
+        reading = await self._hold()
         self.step_times.add(reading.received_s - self._step_start.received_s)
         self.frames_used += 1
         self.frames_skipped += self.link.frames - self._frames_seen - 1
@@ -79,9 +103,10 @@ class RobotTask:
     async def move(self, speed: float, steering: float) -> Reading:
         """Drive for one step."""
         self.drive(speed, steering)
-        now_s = time.perf_counter()
-        self.frame_to_command.add(self.link.age_s)
-        return await self.link.next(now_s + HOLD_S if self.paced else 0.0)
+        return await self._hold()
+
+    async def _hold(self) -> Reading:
+        return await self.link.next(time.perf_counter() + HOLD_S if self.paced else 0.0)
 
     def observe(self, reading: Reading) -> Reading:
         if reading.frame.shape != (FRAME_SIZE, FRAME_SIZE) or reading.frame.dtype != "uint8":

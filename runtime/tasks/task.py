@@ -30,9 +30,18 @@ class Task(Protocol):
     """It starts and ends its own episodes, with no person."""
     hands_free: bool
     """It finds its own way back to the lane."""
-    time_limit_steps: int
+    notices: list[str]
+    """What the user should be told. Whoever tells them empties it."""
     solved_return: float | None
     """The mean return at which an env counts as solved, if it names one."""
+
+    @property
+    def time_limit_steps(self) -> int:
+        """Of a test's episode. Like `lap_mm`, it may change at a reset."""
+
+    @property
+    def lap_mm(self) -> float | None:
+        """The lane's length, where that is known."""
 
     async def reset(self, start: Start, seed: int) -> Moment: ...
 

@@ -1,34 +1,36 @@
 """Learning curves: a line for each group, with bands over its seeds."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from runtime.analysis.report.figures import Picture, new_axes, picture
-from runtime.analysis.report.groups import Group, Record
+from runtime.analysis.report.groups import Contest, Group
+from runtime.analysis.report.record import RETURN, Measure, Record, flattened, sections_of
 
 MAX_POINTS = 1000
 MAX_LEGEND_ENTRIES = 10
 Curve = tuple[NDArray[Any], NDArray[Any]]
 
 
-def curves(groups: list[Group]) -> Iterator[Picture]:
-    plots: list[tuple[str, str, str, Callable[[Record], Curve]]] = [
-        ("test", "Test return", "steps", _tests),
-        ("return", "Episode return", "episode", _returns),
-        ("last-100", "Mean return of the last 100 episodes", "episode", _last_hundred),
-    ]
-    lines = (line for group in groups for record in group.records for line in record.training)
-    for name in sorted({name for line in lines for name in line["metrics"]}, reverse=True):
-        title = "Noise (epsilon)" if name == "epsilon" else name.replace("_", " ").capitalize()
-        plots.append((f"metric-{name}", title, "steps", _metric(name)))
+class Plot(NamedTuple):
+    name: str
+    title: str
+    x_label: str
+    y_label: str
+    curve_of: Callable[[Record], Curve]
 
-    for name, title, unit, curve_of in plots:
-        axes = new_axes(title, unit)
-        for index, group in enumerate(groups):
+
+def curves(contest: Contest, suffix: str) -> Iterator[Picture]:
+    for name, title, x_label, y_label, curve_of in _plots(contest):
+        axes = new_axes(title, x_label, y_label)
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        for index, group in enumerate(contest.groups):
             drawn = [curve for record in group.records if len((curve := curve_of(record))[0])]
             if name == "test" and len(drawn) == 1:
                 _draw_test_episodes(axes, group, f"C{index}")
@@ -39,7 +41,26 @@ def curves(groups: list[Group]) -> Iterator[Picture]:
                 axes.legend(
                     axes.lines, [str(line.get_label()) for line in axes.lines], fontsize="small"
                 )
-            yield picture(name, axes.figure)
+            yield picture(name + suffix, axes.figure)
+
+
+def _plots(contest: Contest) -> Iterator[Plot]:
+    judged, records = contest.measure, contest.records
+    yield Plot("test", f"Test {judged.name}", "steps", judged.label, _tests)
+    stored = [record.run.settings for record in records]
+    rewards = [flattened(each, ["reward", *sections_of(each)[2]]) for each in stored]
+    one_reward = all(reward == rewards[0] for reward in rewards)
+    for measure in dict.fromkeys([judged, RETURN] if one_reward else [judged]):
+        name, label, title = measure.name, measure.label, f"Episode {measure.name}"
+        yield Plot(name, title, "episode", label, partial(_by_episode, measure))
+        yield Plot(f"{name}-by-step", title, "steps", label, partial(_by_step, measure))
+    title = f"Mean {judged.name} of the last 100 episodes"
+    yield Plot("last-100", title, "episode", judged.label, _last_hundred)
+    metrics = {name for record in records for line in record.training for name in line["metrics"]}
+    for name in sorted(metrics, reverse=True):
+        label = name.replace("_", " ")
+        title = "Noise (epsilon)" if name == "epsilon" else label.capitalize()
+        yield Plot(f"metric-{name}", title, "steps", label, _metric(name))
 
 
 def _draw_seeds(axes: Axes, seeds: list[Curve], label: str, colour: str) -> None:
@@ -58,11 +79,9 @@ def _draw_seeds(axes: Axes, seeds: list[Curve], label: str, colour: str) -> None
 
 def _draw_test_episodes(axes: Axes, group: Group, colour: str) -> None:
     """With one seed, the bands are over the episodes of each test."""
-    tests = [line for record in group.records for line in record.tests]
-    figures = [
-        np.array([t["result"][name] for t in tests]) for name in ("mean", "std", "min", "max")
-    ]
-    _draw(axes, np.array([t["total_steps"] for t in tests]), figures, group.label, colour)
+    steps, tests = zip(*(test for r in group.records for test in _full_tests(r)), strict=True)
+    figures = [np.array([test[name] for test in tests]) for name in ("mean", "std", "min", "max")]
+    _draw(axes, np.array(steps), figures, group.label, colour)
 
 
 def _draw(axes: Axes, x: NDArray[Any], figures: list[Any], label: str, colour: str) -> None:
@@ -72,16 +91,24 @@ def _draw(axes: Axes, x: NDArray[Any], figures: list[Any], label: str, colour: s
     axes.fill_between(x, low, high, color=colour, alpha=0.1, linewidth=0)
 
 
+def _full_tests(record: Record) -> list[tuple[int, dict[str, float]]]:
+    return [(t["total_steps"], figures) for t in record.tests if (figures := record.figures(t))]
+
+
 def _tests(record: Record) -> Curve:
-    return _curve([(line["total_steps"], line["result"]["mean"]) for line in record.tests])
+    return _curve([(steps, figures["mean"]) for steps, figures in _full_tests(record)])
 
 
-def _returns(record: Record) -> Curve:
-    return _curve([(n, line["return"]) for n, line in enumerate(record.training, start=1)])
+def _by_episode(measure: Measure, record: Record) -> Curve:
+    return _curve([(n, measure.of(line)) for n, line in enumerate(record.training, start=1)])
+
+
+def _by_step(measure: Measure, record: Record) -> Curve:
+    return _curve([(line["total_steps"], measure.of(line)) for line in record.training])
 
 
 def _last_hundred(record: Record) -> Curve:
-    count, returns = _returns(record)
+    count, returns = _by_episode(record.measure, record)
     totals = returns.cumsum()
     totals[100:] -= totals[:-100].copy()
     return count, totals / np.minimum(count, 100)

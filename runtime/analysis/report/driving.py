@@ -7,40 +7,55 @@ import torch
 from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
 
-from hardware.robot import Pixels
-from hardware.sim.robot import SimRobot, SimSettings
+from hardware.robot import ODOMETRY, Pixels
+from hardware.sim.robot import SimRobot
 from runtime.analysis.film import film
 from runtime.analysis.report.figures import Picture, new_axes, new_figure, picture
-from runtime.analysis.report.groups import Record
+from runtime.analysis.report.record import Record
+from runtime.control.history import advance_mm
 from runtime.episode import FAILURES, Episode
 from runtime.errors import UserError
 from runtime.policy import TrainedPolicy
+from runtime.storage.files import Line
 from runtime.tasks.codecs import ActionCodec
 
 MAX_PATHS = 150
 PATCH, PATCH_STEP = 8, 4
 
 
-def driving_pictures(record: Record) -> Iterator[Picture]:
-    run = record.run
-    sim = SimRobot(SimSettings(**run.settings["sim"])) if run.settings["robot"] == "sim" else None
-    if "x_mm" in run.task.signals and record.training:
-        yield _map(record, sim)
+def driving_pictures(record: Record, suffix: str) -> Iterator[Picture]:
+    run, sim = record.run, SimRobot(record.sim) if record.sim else None
+    if {*run.task.signals} >= ODOMETRY and record.training:
+        yield _map(record, sim, suffix)
     try:
-        episode = run.episode(
-            record.tests[-1]["test"] if record.tests else record.lines[-1]["episode"]
-        )
-        if "image" in episode.frames:
-            yield Picture("lap.gif", film(episode, sim))
-            yield _saliency(TrainedPolicy(run), episode)
+        line, episode = _best_drive(record)
+        name = "lap" if record.lapped(line) else "drive"
+        verdict = "A lap" if record.lapped(line) else "The longest drive, which is no lap"
+        caption = f"{verdict}: episode {line['episode']} ({line['kind']}), {line['steps']} steps."
+        yield Picture(f"{name}{suffix}.gif", film(episode, sim), caption=caption)
+        yield _saliency(TrainedPolicy(run), episode, suffix)
     except UserError as error:
         run.warn(f"a picture is left out: {error}")
 
 
-def _map(record: Record, sim: SimRobot | None) -> Picture:
+def _best_drive(record: Record) -> tuple[Line, Episode]:
+    """The policy's latest lap, or else its longest drive, of those that kept their pictures."""
+
+    def merit(line: Line) -> tuple[bool, bool, float]:
+        lapped = record.lapped(line)
+        length = line["episode"] if lapped else advance_mm(line) or line["steps"]
+        return line["kind"] != "demo", lapped, length
+
+    for line in sorted(record.lines, key=merit, reverse=True):
+        if "image" in (episode := record.run.episode(line["episode"])).frames:
+            return line, episode
+    raise UserError(f"{record.run.path} has no episode with pictures")
+
+
+def _map(record: Record, sim: SimRobot | None, suffix: str) -> Picture:
     title = "Paths, and where episodes failed" if sim else "Paths by odometry, from each start"
-    axes = new_axes(title, "mm")
-    if sim and not record.run.settings["sim"]["randomise"]:
+    axes = new_axes(title, "x, mm", "y, mm")
+    if sim and record.sim and not record.sim.randomise:
         track = sim.world.track
         for side in (1j, -1j):
             tape = track.line + side * track.tangents * (
@@ -67,7 +82,7 @@ def _map(record: Record, sim: SimRobot | None) -> Picture:
     axes.plot(*np.reshape(ends, (-1, 2)).T, "x", color="crimson", markersize=5)
     axes.set_aspect("equal", adjustable="datalim")
     axes.autoscale()
-    return picture("paths", axes.figure)
+    return picture("paths" + suffix, axes.figure)
 
 
 def _path(episode: Episode) -> NDArray[np.float64]:
@@ -79,7 +94,7 @@ def _path(episode: Episode) -> NDArray[np.float64]:
     return np.column_stack([points.real, points.imag])
 
 
-def _saliency(policy: TrainedPolicy, episode: Episode) -> Picture:
+def _saliency(policy: TrainedPolicy, episode: Episode, suffix: str) -> Picture:
     figure = new_figure()
     figure.suptitle("What the policy looks at: how much hiding a patch changes its action")
     grid = figure.subplots(2, 3).flat
@@ -91,7 +106,7 @@ def _saliency(policy: TrainedPolicy, episode: Episode) -> Picture:
         axes.imshow(glow, extent=extent, interpolation="bilinear")
         axes.set_title(f"step {moment}", fontsize="small")
         axes.axis("off")
-    return picture("saliency", figure)
+    return picture("saliency" + suffix, figure)
 
 
 @torch.no_grad()
@@ -102,7 +117,7 @@ def _occlusion(policy: TrainedPolicy, image: Pixels) -> NDArray[np.float32]:
     floor_grey = np.median(image)
     for index, (top, left) in enumerate((y, x) for y in corners for x in corners):
         hidden[index, :, top : top + PATCH, left : left + PATCH] = floor_grey
-    chosen = policy.actor.algorithm.actor({"image": torch.from_numpy(hidden)})
+    chosen = policy.actor.algorithm.actor(policy.actor.scaling({"image": torch.from_numpy(hidden)}))
     actions = ActionCodec(policy.run.task.action).forward(chosen)
     change = (actions[:-1] - actions[-1]).norm(dim=1).reshape(len(corners), -1)
     heat: NDArray[np.float32] = (change / change.max().clamp(min=1e-9)).numpy()

@@ -15,6 +15,7 @@ matplotlib.rcParams.update(
         "axes.spines.top": False,
         "axes.spines.right": False,
         "grid.alpha": 0.3,
+        "svg.fonttype": "none",  # text stays text, to be edited for a paper
     }
 )
 
@@ -23,6 +24,8 @@ matplotlib.rcParams.update(
 class Picture:
     file_name: str
     data: bytes
+    svg: bytes | None = None
+    caption: str = ""
 
     @property
     def url(self) -> str:
@@ -34,14 +37,16 @@ def new_figure() -> Figure:
     return Figure(figsize=(6.4, 4), dpi=110, layout="tight")
 
 
-def new_axes(title: str, x_label: str) -> Axes:
-    axes = new_figure().add_subplot(title=title, xlabel=x_label)
+def new_axes(title: str, x_label: str, y_label: str) -> Axes:
+    axes = new_figure().add_subplot(title=title, xlabel=x_label, ylabel=y_label)
     axes.grid()
     return axes
 
 
 def picture(name: str, figure: Figure | SubFigure) -> Picture:
     assert isinstance(figure, Figure)
-    file = io.BytesIO()
-    figure.savefig(file, format="png")
-    return Picture(re.sub(r"[^\w-]", "_", name) + ".png", file.getvalue())
+    png, svg = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png")
+    figure.set_layout_engine("none")  # it is laid out now, and that is half the work
+    figure.savefig(svg, format="svg")
+    return Picture(re.sub(r"[^\w-]", "_", name) + ".png", png.getvalue(), svg.getvalue())

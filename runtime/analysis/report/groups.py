@@ -1,47 +1,17 @@
-"""Runs that differ only in their seed form a group. Groups are what a report compares."""
+"""Runs that differ only in their seed form a group. Groups on one task are what is compared."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from runtime import config
-from runtime.errors import UserError
-from runtime.storage import files
-from runtime.storage.reader import Run
+from runtime.analysis.report.record import Flat, Measure, Record, sections_of
 
-INCIDENTAL = frozenset({"seed", "port", "host", "device", "threads", "backup_s"})
 RESAMPLES = 10_000
-
-
-class Record:
-    """A run and its lines."""
-
-    def __init__(self, run: Run) -> None:
-        self.run, self.lines = run, run.lines()
-        self.training = [line for line in self.lines if line["kind"] in ("warmup", "train")]
-        self.tests = [line for line in self.lines if "result" in line]
-
-    @cached_property
-    def settings(self) -> dict[str, Any]:
-        flat = {key: value for key, value, _ in config.from_table(self.run.settings)}
-        return {key: value for key, value in flat.items() if key not in INCIDENTAL}
-
-    @property
-    def steps(self) -> int:
-        return int(self.lines[-1]["total_steps"]) if self.lines else 0
-
-    @property
-    def score(self) -> float | None:
-        return self.tests[-1]["result"]["mean"] if self.tests else None
-
-    @property
-    def steps_to_solved(self) -> int | None:
-        return next((line["total_steps"] for line in self.tests if line["result"]["solved"]), None)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -58,48 +28,50 @@ class Group:
         return [n for record in self.records if (n := record.steps_to_solved) is not None]
 
 
-def find_runs(paths: list[Path]) -> list[Record]:
-    """A folder that is no run stands for the runs in it, as a sweep's does."""
-    found: dict[Path, Path] = {}
-    for path in paths:
-        inside = sorted(manifest.parent for manifest in path.glob(f"*/{files.MANIFEST}"))
-        for each in [path] if (path / files.MANIFEST).exists() or not inside else inside:
-            found.setdefault(each.resolve(), each)
-    records = [Record(Run(path)) for path in found.values()]
-    if not any(record.lines for record in records):
-        raise UserError("there is no finished episode to report on yet")
-    return records
+@dataclass(frozen=True)
+class Contest:
+    """The groups on one task."""
+
+    label: str
+    groups: list[Group]
+
+    @property
+    def records(self) -> list[Record]:
+        return [record for group in self.groups for record in group.records]
+
+    @property
+    def measure(self) -> Measure:
+        return self.records[0].measure
 
 
-def differing_settings(records: list[Record]) -> list[str]:
-    keys = dict.fromkeys(key for record in records for key in record.settings)
-    return [key for key in keys if len({_text(r.settings.get(key)) for r in records}) > 1]
+def contests(records: list[Record]) -> list[Contest]:
+    alike = _split(records, lambda record: record.settings)
+    names = _labels(comparable([members[0] for members in alike]), ["plugin"] * (len(alike) == 1))
+    by_task = _split(list(map(Group, names, alike)), lambda group: group.records[0].task)
+    tasks = [groups[0].records[0].task for groups in by_task]
+    return list(map(Contest, _labels(tasks, ["env", "robot", "sim.track"]), by_task))
 
 
-def group(records: list[Record]) -> list[Group]:
-    by_settings: dict[str, list[Record]] = defaultdict(list)
-    for record in records:
-        by_settings[_text(record.settings)].append(record)
-    firsts = [members[0] for members in by_settings.values()]
-    # A label names just enough settings to tell the groups apart.
-    keys: list[str] = []
-    for key in differing_settings(firsts):
-        if _distinct(firsts, [*keys, key]) > _distinct(firsts, keys):
-            keys.append(key)
-    labels = [
-        ", ".join(f"{k}={shown(r.settings[k])}" for k in keys if k in r.settings) for r in firsts
-    ]
+def comparable(records: list[Record]) -> list[Flat]:
+    """Their settings. Among several algorithms, `sac.gamma` and `ddpg.gamma` are one `gamma`."""
+    prefixes = [".".join([*sections_of(record.run.settings)[1], ""]) for record in records]
+    if len(set(prefixes)) == 1:
+        return [record.settings for record in records]
     return [
-        Group(label or shown(members[0].settings["plugin"]), members)
-        for label, members in zip(labels, by_settings.values(), strict=True)
+        {key.removeprefix(prefix): value for key, value in record.settings.items()}
+        for record, prefix in zip(records, prefixes, strict=True)
     ]
+
+
+def differing(tables: list[Flat]) -> list[str]:
+    keys = dict.fromkeys(key for table in tables for key in table)
+    return [key for key in keys if _distinct(tables, [key]) > 1]
 
 
 def shown(value: Any) -> str:
+    """In full: rounded, two values could look like one."""
     if isinstance(value, dict) and "name" in value:
         return str(value["name"])
-    if isinstance(value, float):
-        return f"{value:.4g}"
     return "–" if value is None else value if isinstance(value, str) else json.dumps(value)
 
 
@@ -115,8 +87,40 @@ def interval(values: list[Any], minus: list[Any] | None = None) -> tuple[float, 
     return float(low), float(high)
 
 
-def _distinct(records: list[Record], keys: list[str]) -> int:
-    return len({_text([record.settings.get(key) for key in keys]) for record in records})
+def _labels(tables: list[Flat], always: Sequence[str]) -> list[str]:
+    """Just enough settings, with just enough digits, to tell the tables apart."""
+    keys = list(always)
+    for key in differing(tables):
+        if _distinct(tables, [*keys, key]) > _distinct(tables, keys):
+            keys.append(key)
+    columns = {key: _briefly([table.get(key) for table in tables]) for key in keys}
+    labels, seen = [], Counter[str]()
+    for index, table in enumerate(tables):
+        named = (f"{key}={columns[key][index]}" for key in keys if table.get(key) is not None)
+        label = ", ".join(named) or "defaults"
+        seen[label] += 1  # two tracks may have one name
+        labels.append(label if seen[label] == 1 else f"{label} ({seen[label]})")
+    return labels
+
+
+def _briefly(values: list[Any]) -> list[str]:
+    whole = list(map(shown, values))
+    for digits in range(4, 17):
+        texts = [f"{v:.{digits}g}" if isinstance(v, float) else shown(v) for v in values]
+        if len(set(texts)) == len(set(whole)):
+            return texts
+    return whole
+
+
+def _split(items: list[T], key: Callable[[T], Flat]) -> list[list[T]]:
+    parts: dict[str, list[T]] = defaultdict(list)
+    for item in items:
+        parts[_text(key(item))].append(item)
+    return list(parts.values())
+
+
+def _distinct(tables: list[Flat], keys: list[str]) -> int:
+    return len({_text([table.get(key) for key in keys]) for table in tables})
 
 
 def _text(value: Any) -> str:

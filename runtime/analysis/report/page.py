@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
@@ -11,8 +12,17 @@ import jinja2
 
 from runtime.analysis.report.curves import curves
 from runtime.analysis.report.figures import Picture
-from runtime.analysis.report.groups import Group, Record, differing_settings, group, interval, shown
-from runtime.storage.store import write_file
+from runtime.analysis.report.groups import (
+    Contest,
+    Group,
+    comparable,
+    contests,
+    differing,
+    interval,
+    shown,
+)
+from runtime.analysis.report.record import Record
+from runtime.storage import outputs
 
 Row = dict[str, Any]
 
@@ -25,47 +35,63 @@ class Section(NamedTuple):
 
 
 def write_report(records: list[Record], out: Path, extra: Sequence[Section] = ()) -> Path:
-    groups = group(records)
-    sections = [
-        Section("Results", _comparison(groups), note=(
-            "A run's score is the mean return of its last test. Brackets hold 95% bootstrap"
-            " intervals over runs; with few seeds they are too narrow."
-        )),
-        *extra,
-        Section("Learning", pictures=list(curves(groups)), note=(
+    page = out / "index.html"
+    outputs.check(page)
+    tasks = contests(records)
+    sections = [*map(_results, tasks), *extra]
+    for number, task in enumerate(tasks, start=1):
+        suffix, heading = (f"-task-{number}", f": {task.label}") if len(tasks) > 1 else ("", "")
+        note = (
             "Lines are means over seeds, dark bands one standard deviation, light bands the minimum"
             " and maximum. With one seed, the test bands are over each test's episodes."
-        )),
-        *_driving(records),
-        _settings(groups),
-        Section("Runs", _runs(groups)),
-    ]  # fmt: skip
+        )
+        sections.append(Section("Learning" + heading, (), list(curves(task, suffix)), note))
+        sections.append(_driving(task, suffix)._replace(title="Driving" + heading))
+    sections += [
+        _settings([g for task in tasks for g in task.groups]),
+        Section("Runs", _runs(tasks)),
+    ]
+
+    contents = {out / f"{name}.csv": _csv(rows) for name, rows in _data(tasks).items()}
     for picture in (picture for section in sections for picture in section.pictures):
-        write_file(out / picture.file_name, picture.data)
-    for name, rows in _data(groups).items():
-        write_file(out / f"{name}.csv", _csv(rows))
+        contents[out / picture.file_name] = picture.data
+        if picture.svg:
+            contents[(out / picture.file_name).with_suffix(".svg")] = picture.svg
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     html = jinja2.Template(template, autoescape=True).render(sections=sections, cell=_cell)
-    return write_file(out / "index.html", html.encode())
+    outputs.write(contents | {page: html.encode()})
+    return page
 
 
-def _comparison(groups: list[Group]) -> list[Row]:
-    rows, first = [], groups[0]
-    for each in groups:
+def _results(task: Contest) -> Section:
+    rows, first = [], task.groups[0]
+    for each in task.groups:
+        judged = sum(bool(record.judged) for record in each.records)
+        tested = any(record.tests for record in each.records)
         row = {
             "group": each.label,
             "runs": len(each.records),
-            "score": _estimate(each.scores),
-            "solved": f"{len(each.steps_to_solved)} of {len(each.records)}",
+            f"score, {task.measure.label}": _estimate(each.scores),
+            "solved": f"{len(each.steps_to_solved)} of {judged}"
+            if judged
+            else "–"
+            if tested
+            else "not tested",
             "steps to solved": _estimate(each.steps_to_solved),
         }
-        if len(groups) > 1:
+        if len(task.groups) > 1:
             compared = each is not first and first.scores
             row["score less the first's"] = (
                 _estimate(each.scores, first.scores) if compared else "–"
             )
         rows.append(row)
-    return rows
+    note = (
+        f"A run's score is the mean {task.measure.name} in its last test. Brackets hold 95%"
+        " bootstrap intervals over runs; with few seeds they are too narrow."
+    )
+    if unscored := sum(record.score is None for record in task.records):
+        note += f" Runs with no score, for want of a full last test: {unscored}."
+    return Section(f"Results: {task.label}", rows, note=note)
 
 
 def _estimate(values: list[Any], minus: list[Any] | None = None) -> str:
@@ -76,53 +102,60 @@ def _estimate(values: list[Any], minus: list[Any] | None = None) -> str:
     return f"{centre} [{_cell(bounds[0])}, {_cell(bounds[1])}]" if bounds else centre
 
 
-def _driving(records: list[Record]) -> list[Section]:
-    driven = [record for record in records if record.run.settings["robot"] and record.lines]
+def _driving(task: Contest, suffix: str) -> Section:
+    driven = [record for record in task.records if record.run.settings["robot"] and record.lines]
     if not driven:
-        return []
+        return Section("")
     from runtime.analysis.report.driving import driving_pictures  # it needs torch
 
-    best = max(driven, key=lambda record: record.score or 0)
-    note = f"From the run with the best score, {best.run.path.name}." if len(driven) > 1 else ""
-    return [Section("Driving", pictures=list(driving_pictures(best)), note=note)]
+    best = max(driven, key=lambda record: -math.inf if record.score is None else record.score)
+    why = "" if best.score is None else ", which has the best score"
+    note = f"From {best.run.path.name}{why}." if len(driven) > 1 else ""
+    return Section("", pictures=list(driving_pictures(best, suffix)), note=note)
 
 
 def _settings(groups: list[Group]) -> Section:
-    firsts = [each.records[0] for each in groups]
-    keys = differing_settings(firsts) if len(groups) > 1 else list(firsts[0].settings)
+    tables = comparable([each.records[0] for each in groups])
     rows = [
-        {"setting": key} | {g.label: shown(g.records[0].settings.get(key)) for g in groups}
-        for key in keys
+        {"setting": key} | {g.label: shown(t.get(key)) for g, t in zip(groups, tables, strict=True)}
+        for key in (differing(tables) if len(groups) > 1 else tables[0])
     ]
     return Section("Settings that differ" if len(groups) > 1 else "Settings", rows)
 
 
-def _runs(groups: list[Group]) -> list[Row]:
+def _origins(tasks: list[Contest]) -> Iterator[tuple[Row, Record]]:
+    for task in tasks:
+        for each in task.groups:
+            for record in each.records:
+                name = record.run.path.resolve().name
+                yield {"run": name, "group": each.label, "task": task.label}, record
+
+
+def _runs(tasks: list[Contest]) -> list[Row]:
     return [
-        {
-            "run": record.run.path.resolve().name,
-            "group": each.label,
+        origin
+        | {
             "seed": record.run.settings["seed"],
             "episodes": len(record.training),
             "steps": record.steps,
             "steps_to_solved": record.steps_to_solved,
             "score": record.score,
+            "measure": record.measure.label,
         }
-        for each in groups
-        for record in each.records
+        for origin, record in _origins(tasks)
     ]
 
 
-def _data(groups: list[Group]) -> dict[str, list[Row]]:
+def _data(tasks: list[Contest]) -> dict[str, list[Row]]:
     episodes, tests = [], []
-    for each in groups:
-        for record in each.records:
-            origin = {"run": record.run.path.resolve().name, "group": each.label}
-            for line in record.lines:
-                plain = {k: v for k, v in line.items() if not isinstance(v, dict | list)}
-                episodes.append(origin | line.get("metrics", {}) | plain)
-            tests += [origin | {"steps": t["total_steps"]} | t["result"] for t in record.tests]
-    return {"runs": _runs(groups), "episodes": episodes, "tests": tests}
+    for origin, record in _origins(tasks):
+        for line in record.lines:
+            plain = {k: v for k, v in line.items() if not isinstance(v, dict | list)}
+            episodes.append(origin | line.get("metrics", {}) | plain)
+        for test in record.tests:
+            score = (record.figures(test) or {}).get("mean")
+            tests.append(origin | {"steps": test["total_steps"], **test["result"], "score": score})
+    return {"runs": _runs(tasks), "episodes": episodes, "tests": tests}
 
 
 def _csv(rows: list[Row]) -> bytes:
@@ -140,4 +173,6 @@ def _csv(rows: list[Row]) -> bytes:
 
 
 def _cell(value: Any) -> str:
-    return f"{value:,.0f}" if isinstance(value, float) and abs(value) >= 100 else shown(value)
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.4g}"
+    return shown(value)

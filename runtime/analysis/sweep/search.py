@@ -31,7 +31,7 @@ def importance(space: Space, results: Results) -> list[Picture]:
         shares = optuna.importance.get_param_importances(
             _study(space, results), evaluator=evaluator
         )
-    axes = new_axes("Parameter importance (PED-ANOVA)", "share")
+    axes = new_axes("Parameter importance (PED-ANOVA)", "share", "setting")
     axes.barh(list(shares)[::-1], list(shares.values())[::-1])
     return [picture("importance", axes.figure)]
 

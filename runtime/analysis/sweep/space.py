@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -21,8 +22,8 @@ class Range(BaseModel, frozen=True):
     log: bool
 
 
-class Space(BaseModel, frozen=True):
-    base: list[tuple[str, Any, bool]]
+class Space(BaseModel, frozen=True, ser_json_inf_nan="constants"):
+    base: list[config.Assignment]
     """The assignments that every run shares."""
     seeds: list[int]
     grid: dict[str, list[Any]]
@@ -38,6 +39,27 @@ class Space(BaseModel, frozen=True):
     def grid_points(self) -> list[Point]:
         rows = itertools.product(*self.grid.values())
         return [dict(zip(self.grid, row, strict=True)) for row in rows]
+
+    def extremes(self) -> list[Point]:
+        """Points of a search that between them have every choice, and both ends of every range."""
+        values = self.grid | {key: [span.low, span.high] for key, span in self.ranges.items()}
+        first = {key: each[0] for key, each in values.items()}
+        return [first | {key: value} for key, each in values.items() for value in each]
+
+
+def parse_axes(
+    grids: Iterable[str], searches: Iterable[str]
+) -> tuple[dict[str, list[Any]], dict[str, Range]]:
+    """A key that is given to --grid again gains those values."""
+    grid: dict[str, list[Any]] = {}
+    for key, values in map(parse_grid, grids):
+        grid.setdefault(key, []).extend(values)
+    ranges = list(map(parse_range, searches))
+    for one, other in itertools.permutations([*grid, *(key for key, _ in ranges)], 2):
+        in_section = "" if other.startswith("env_options.") else other.partition(".")[2]
+        if one in (other, in_section):
+            raise UserError(f"{other} is varied twice: give all its values in one place")
+    return grid, dict(ranges)
 
 
 def parse_seeds(text: str) -> list[int]:

@@ -22,11 +22,12 @@ _running: set[subprocess.Popen[str]] = set()
 def run_here(table: Table, run_dir: Path) -> None:
     """Start the run, or go on with it. Raises UserError with its last words if it fails."""
     command = [sys.executable, "-m", "runtime", "trial", str(run_dir), json.dumps(table)]
+    command.append(str(os.getpid()))
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
     pipe, ignored = subprocess.PIPE, subprocess.DEVNULL
     with subprocess.Popen(
         command,
-        stdin=pipe,
+        stdin=ignored,
         stdout=ignored,
         stderr=pipe,
         text=True,
@@ -44,10 +45,9 @@ def run_here(table: Table, run_dir: Path) -> None:
 
 
 def stop_all() -> None:
-    """Each run saves and exits."""
+    """Each run saves and exits. On Windows it is killed, and goes on from its last episode."""
     for process in list(_running):
-        assert process.stdin
-        process.stdin.close()
+        process.terminate()
 
 
 def luggage(table: Table) -> dict[str, bytes]:
@@ -86,7 +86,7 @@ def zipped(folder: Path) -> bytes:
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         for path in folder.rglob("*"):
-            if path.name != files.LOCK:
+            if path.relative_to(folder).parts[0] in files.NAMES - {files.LOCK}:
                 archive.write(path, path.relative_to(folder))
     return file.getvalue()
 

@@ -1,6 +1,6 @@
 """Where a sweep's runs execute."""
 
-import shutil
+import tempfile
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -9,8 +9,9 @@ import psutil
 
 from runtime.analysis.sweep import trial
 from runtime.errors import UserError
+from runtime.storage.claim import lock
 from runtime.storage.reader import to_stderr
-from runtime.storage.store import Store, lock
+from runtime.storage.store import Store
 
 CONNECT_S = 10
 
@@ -55,9 +56,14 @@ class Cluster(Workers):
         super().close()
 
     def _run(self, table: trial.Table, run_dir: Path) -> None:
+        if run_dir.exists():  # begun on this machine, and nothing of it is thrown away
+            trial.run_here(table, run_dir)
+            return
         carried = trial.luggage(table)
         data = self._client.submit(trial.run_away, table, carried, pure=False).result()
-        shutil.rmtree(run_dir, ignore_errors=True)  # from an interrupted try at this same run
-        trial.unzip(data, run_dir)
-        with closing(Store(run_dir, lock(run_dir), to_stderr)) as store:
-            store.update_settings(table)  # it names files as they are called here
+        with tempfile.TemporaryDirectory(dir=run_dir.parent) as scratch:
+            arrived = Path(scratch, run_dir.name)
+            trial.unzip(data, arrived)
+            with closing(Store(arrived, lock(arrived), to_stderr)) as store:
+                store.update_settings(table)  # it names files as they are called here
+            arrived.rename(run_dir)

@@ -1,6 +1,5 @@
-"""eval, export, report and reuse, on the run that the main command made."""
+"""eval, export and reuse, on the run that the main command made."""
 
-import csv
 import json
 import re
 import shutil
@@ -16,18 +15,14 @@ import torch
 
 from benchmarks.job import cli, lines_of, sets
 from runtime import config, load_policy
+from runtime.analysis.evaluation import task_settings
 from runtime.analysis.onnx_export import to_onnx
-from runtime.analysis.report.groups import find_runs, interval
-from runtime.analysis.report.page import write_report
 from runtime.errors import UserError
-from runtime.learning.reuse import Reuse
-from runtime.plan import make_plan
+from runtime.plan import new_plan, task_and_reward
 from runtime.storage.reader import Run
-from tests.support import FIXTURES, LIGHT, ROOT
+from tests.support import FIXTURES, LIGHT, QUICK, ROOT, command, contents, edit_settings, refusal
 
-
-def contents(run):
-    return {path: path.read_bytes() for path in run.rglob("*") if path.is_file()}
+pytestmark = pytest.mark.usefixtures("here")
 
 
 def test_eval_measures_another_track_and_changes_nothing(solved_run, tmp_path):
@@ -87,33 +82,77 @@ def test_onnx_takes_the_envs_own_observation(tmp_path, plugin, env_id):
     assert actions[0] == pytest.approx(policy(seen), abs=1e-4)
 
 
-def test_a_report_compares_groups_and_keeps_names_inert(solved_run, tmp_path):
-    hostile = "=1+1 &amp; $x_$"
-    for name, seed, gamma in [("a", 0, 0.5), (hostile, 1, 0.5), ("c", 0, 0.8), ("d", 1, 0.8)]:
-        run = shutil.copytree(solved_run, tmp_path / "runs" / name)
-        manifest = json.loads((run / "run.json").read_text())
-        manifest["settings"]["seed"], manifest["settings"]["sac"]["gamma"] = seed, gamma
-        (run / "run.json").write_text(json.dumps(manifest))
-    page = write_report(find_runs([tmp_path / "runs"]), tmp_path / "out").read_text(
-        encoding="utf-8"
+def test_naming_the_runs_own_track_changes_nothing(driven):
+    edit_settings(driven, sim={"delay_steps": 5}, lane={"width_mm": 80})
+    plain, named = (
+        command("eval", driven, "--episodes", 1, "--json", *flags).stdout
+        for flags in ([], ["--track", "thesis"])
     )
-
-    assert "sac.gamma=0.5" in page
-    assert "Settings that differ" in page
-    assert "&amp;amp;" in page
-    assert all(source.startswith("data:image/") for source in re.findall(r'src="([^"]*)"', page))
-    made = {path.name for path in (tmp_path / "out").iterdir()}
-    assert made >= {"return.png", "last-100.png", "test.png", "metric-temperature.png", "paths.png"}
-    assert made >= {"saliency.png", "lap.gif", "episodes.csv", "tests.csv"}
-    with (tmp_path / "out" / "runs.csv").open(encoding="utf-8") as file:
-        assert f"'{hostile}" in [row["run"] for row in csv.DictReader(file)]
+    assert plain == named
 
 
-def test_the_bootstrap_agrees_with_the_normal_interval():
-    values = np.random.default_rng(0).normal(10, 2, 400).tolist()
-    low, high = interval(values)
-    assert high - low == pytest.approx(2 * 1.96 * np.std(values) / 20, rel=0.05)
-    assert interval(values, minus=[3, 3]) == pytest.approx((low - 3, high - 3))
+@pytest.mark.parametrize(
+    ("stored", "change", "expected"),
+    [
+        ({"delay_steps": 5}, "track=oval", ("oval", 5, -1)),
+        ({"delay_steps": 5}, "robot=sim", ("thesis", 5, -1)),
+        ({"track": "oval"}, "delay_steps=1", ("oval", 1, -1)),
+        ({"track": "oval"}, "randomise=false", ("oval", 2, -1)),
+        ({"scene": 7}, "track=oval", ("oval", 2, -1)),
+    ],
+)
+def test_a_flag_of_eval_changes_what_it_names(driven, stored, change, expected):
+    edit_settings(driven, sim=stored, lane={"width_mm": 80})
+    _, task, reward = task_and_reward(task_settings(Run(driven), [config.from_text(change)]))
+    scene = task.robot.world.scene
+    assert (scene.layout.name, scene.mechanics.delay_steps, scene.number) == expected
+    assert reward.width_mm == 80
+
+
+def test_eval_refuses_a_setting_that_would_do_nothing(driven):
+    assert "would do nothing in eval" in refusal("eval", driven, "--set", "test_episodes=3")
+
+
+def test_a_long_track_gets_the_time_for_a_whole_lap():
+    figures = json.loads(
+        command("eval", "starter", "--track", "serpentine", "--episodes", 1, "--json").stdout
+    )
+    assert figures["steps"]["mean"] == 835  # 450 steps for each 3,000 mm of its 5,562
+    assert figures["lapped"] == 1
+    assert figures["distance_mm"]["mean"] > 5562
+
+
+STATEFUL = """
+from plugins.ddpg.ddpg import Ddpg
+from runtime.api import Policy, hookimpl
+
+class Smoothed(Ddpg):
+    def policy(self, context):
+        last = 0
+        def act(observation):
+            nonlocal last
+            last = (last + self.actor(observation)) / 2
+            return last
+        return Policy(act)
+
+@hookimpl
+def cozmo_rl_algorithms():
+    return {"smoothed": Smoothed}
+"""
+
+
+def test_a_policy_with_state_is_not_exported_as_one_without(tmp_path):
+    (tmp_path / "smoothed.py").write_text(STATEFUL)
+    command(
+        "--plugin", "smoothed.py", "--env", "Pendulum-v1", "--steps", 9, "--run-dir", "run", *QUICK
+    )
+    assert "depends on more than its observation" in refusal("export", "run")
+    assert not (tmp_path / "run" / "export").exists()
+
+
+def test_experience_with_other_env_options_is_refused(swung):
+    again = ["--env", "Pendulum-v1", "--replay-from", swung, *sets(**{"env_options.g": 2})]
+    assert "with env_options {}, not {'g': 2}" in refusal(*again)
 
 
 def test_from_starts_with_the_weights_and_drives_with_them(solved_run, tmp_path):
@@ -152,4 +191,4 @@ def test_another_algorithm_learns_offline_and_outlives_its_source(solved_run, tm
 def test_a_run_that_does_not_fit_is_refused(solved_run, settings, reason):
     table = json.loads(json.dumps(settings).replace("RUN", solved_run.as_posix()))
     with pytest.raises(UserError, match=reason):
-        Reuse.of(make_plan(config.from_table(table)))
+        new_plan(config.from_table(table))

@@ -1,17 +1,23 @@
 import contextlib
 import json
+import os
+import shutil
 import subprocess
 import sys
+from concurrent.futures import Future
+from pathlib import Path
 
 import psutil
 import pytest
 
 from benchmarks.job import Job, cli, lines_of, sets, until
+from runtime import config
 from runtime.analysis.sweep import search
-from runtime.analysis.sweep.space import Space, parse_grid, parse_range, parse_seeds
+from runtime.analysis.sweep.runner import Sweep
+from runtime.analysis.sweep.space import Space, parse_axes, parse_grid, parse_range, parse_seeds
 from runtime.errors import UserError
 from runtime.storage.reader import Run
-from tests.support import LIGHT, ROOT
+from tests.support import LIGHT, ROOT, contents
 
 TASK = ["--env", "Pendulum-v1", *LIGHT, *sets(test_episodes=1)]
 
@@ -27,6 +33,88 @@ def test_what_users_type():
     for parse, text in [(parse_seeds, "3-1"), (parse_grid, "plugin"), (parse_range, "tau=0:1:log")]:
         with pytest.raises(UserError):
             parse(text)
+
+
+def sweep_of(settings="", grid=(), ranges=(), out=None):
+    values, spans = parse_axes(grid, ranges)
+    base = list(map(config.from_text, settings.split()))
+    return Sweep(
+        Space(base=base, seeds=[0], grid=values, ranges=spans, trials=2, objective="score"), out
+    )
+
+
+class Nobody:
+    """Workers that only note their runs."""
+
+    count = 1
+
+    def __init__(self, on_submit=lambda: None):
+        self.tables, self._on_submit = [], on_submit
+
+    def submit(self, table, run_dir):
+        self.tables.append(table)
+        self._on_submit()
+        (done := Future()).set_result(None)
+        return done
+
+
+def tables_of(sweep, workers=None):
+    sweep.folder.mkdir(parents=True, exist_ok=True)
+    sweep.run(workers := workers or Nobody(), print)
+    return workers.tables
+
+
+def test_each_value_of_a_grid_runs_once(here):
+    sweep = sweep_of(grid=["gamma=0.9,0.90,1", "gamma=1.0,0.5"])
+    assert [table["sac"]["gamma"] for table in tables_of(sweep)] == [0.9, 1, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("grid", "ranges", "message"),
+    [
+        (["gamma=0.9", "sac.gamma=0.5"], [], "varied twice"),
+        (["gamma=0.9"], ["gamma=0.1:0.5"], "varied twice"),
+        (["track=oval,kidney"], ["gamma=0.1:0.5"], "cannot vary their task"),
+    ],
+)
+def test_a_sweep_that_would_mislead_is_refused(grid, ranges, message):
+    with pytest.raises(UserError, match=message):
+        sweep_of(grid=grid, ranges=ranges)
+
+
+@pytest.mark.parametrize(
+    ("setting", "source"),
+    [("reward", "examples/gentle_reward.py"), ("track", "hardware/sim/tracks/oval.toml")],
+)
+def test_results_from_before_an_edit_are_never_shown_as_new(here, setting, source):
+    file = Path(shutil.copy(ROOT / source, "."))
+    given = f"{setting}={file}"
+    first = sweep_of(given, grid=["gamma=0.5,0.6"])
+    assert len(tables_of(first)) == 2
+    assert tables_of(sweep_of(given, grid=["gamma=0.5,0.6"])) == []
+
+    def edit():
+        file.write_text(file.read_text() + "\n# edited\n")
+
+    edit()
+    with pytest.raises(UserError, match=f"{file.name} has changed since"):
+        sweep_of(given, grid=["gamma=0.5,0.6"], out=first.folder)
+    with pytest.raises(UserError, match="was edited during the sweep"):
+        tables_of(sweep_of(given, grid=["gamma=0.5,0.6"]), Nobody(on_submit=edit))
+    assert len(tables_of(sweep_of(given, grid=["gamma=0.5,0.6"]))) == 2
+
+
+def test_a_sweep_does_not_move_into_a_users_folder(tmp_path):
+    (tmp_path / "lock").write_text("mine")
+    with pytest.raises(UserError, match="is not empty"):
+        sweep_of(out=tmp_path)
+    assert contents(tmp_path) == {tmp_path / "lock": b"mine"}
+
+
+def test_a_trial_does_not_depend_on_its_standard_input(tmp_path):
+    table = {"env": "Pendulum-v1", "steps": 30, "test_episodes": 0}
+    cli("trial", tmp_path, json.dumps(table), os.getpid())
+    assert lines_of(tmp_path)[-1]["total_steps"] == 30
 
 
 def test_a_search_closes_in_on_the_best_and_finds_what_matters():

@@ -2,6 +2,7 @@ import re
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,8 @@ from benchmarks.job import cli
 from runtime import config
 from runtime.errors import UserError
 from runtime.plan import make_plan
-from tests.support import ROOT
+from runtime.storage.reader import Run
+from tests.support import QUICK, ROOT, command
 
 
 def plan_of(text):
@@ -49,6 +51,10 @@ def plan_of(text):
         ("env=Pendulum-v1 robot=sim", "not both"),
         ("pixels=true", "is for an --env"),
         ("gamma", "key=value"),
+        ("env=Pendulum-v1 frames=2", "frames is for a robot or --pixels"),
+        ("env=Pendulum-v1 frame_size=32", "frame_size is for an --env with --pixels"),
+        ("frame_size=32", "frame_size is for an --env with --pixels"),
+        ("env=CartPole-v1 plugin=dqn env_options.sutton_barto_reward=maybe", "true or false"),
     ],
 )
 def test_one_line_names_the_cause(settings, message):
@@ -75,6 +81,48 @@ def test_a_config_file_as_windows_saves_it(tmp_path):
     plan = make_plan([*config.from_file(tmp_path / "mine.toml"), config.from_text("tau=.25")])
     sac = plan.algorithm_settings
     assert (plan.settings.steps, sac.learning_rate, sac.gamma, sac.tau) == (1000, 0.002, 1.0, 0.25)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[ddpg]\ntau = 0.1\nsteps = 9", r"steps is no setting of ddpg: move it above the first"),
+        ("[sac]\nsteps = 9", r"steps is no setting of sac: move it above the first"),
+        ("[lane]\ntrack = 'oval'", r"track is no setting of lane: move it under \[sim\]"),
+        ("[dqn]\nduelling = true", "Did you mean 'dqn.dueling'"),
+    ],
+)
+def test_a_key_below_the_wrong_section_does_not_vanish(tmp_path, text, message):
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        make_plan(config.from_file(tmp_path / "mine.toml"))
+
+
+@pytest.mark.parametrize("word", ["false", "False", "FALSE", "no", "off", "0"])
+def test_a_flag_is_off_however_that_is_written(word):
+    plan = plan_of(f"env=CartPole-v1 plugin=dqn env_options.sutton_barto_reward={word}")
+    assert not plan.task.env.unwrapped._sutton_barto_reward
+
+
+def test_values_as_python_writes_them():
+    texts = ["None", "(1, 2)", "{'a': True}", ".5", "inf", "none", "a,b", "1,2", "007", "C:\\d"]
+    values = [None, [1, 2], {"a": True}, 0.5, float("inf"), *texts[5:]]
+    assert list(map(config.parse_value, texts)) == values
+
+
+def test_the_later_of_two_test_schedules_wins():
+    settings = plan_of("test_every_episodes=5 test_every_steps=70").settings
+    assert (settings.test_every_episodes, settings.test_every_steps) == (None, 70)
+
+
+def test_a_tilde_is_the_home_folder_wherever_it_is_typed(driven, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    (tmp_path / "mine.toml").write_text('replay_from = ["~/driven"]')
+    given = ["--config=~/mine.toml", "--set", "start_from=~/driven", "--run-dir=~/new"]
+    command(*given, "--steps", 0, "--updates", 0, *QUICK)
+    settings = Run("~/new").settings
+    assert (Path(settings["start_from"]), Path(*settings["replay_from"])) == (driven, driven)
 
 
 def test_resolved_settings_give_the_same_plan_again():

@@ -3,13 +3,15 @@ import sys
 
 import psutil
 import pytest
+import torch
 
 from benchmarks.job import Job, cli, lines_of, sets
 from benchmarks.kills import kills
 from runtime import load_policy
 from runtime.errors import UserError
+from runtime.learning import learner
 from runtime.storage.reader import Run
-from tests.support import LIGHT
+from tests.support import LIGHT, command, contents, refusal
 
 SHORT = [*LIGHT, "--port", 0, *sets(test_episodes=0)]
 
@@ -76,10 +78,36 @@ def test_a_full_disk_ends_the_run_cleanly_and_a_second_process_is_refused(run):
     assert lines_of(run)[:-1] == kept
 
 
-def test_a_downloaded_run_cannot_bring_its_own_code(run, monkeypatch):
-    monkeypatch.chdir(run.parent)
-    (run / "evil.py").write_text("raise SystemExit('it ran')")
-    manifest = run / "run.json"
-    manifest.write_text(manifest.read_text().replace('"plugin": "sac"', '"plugin": "run/evil.py"'))
-    with pytest.raises(UserError, match="no full path"):
-        load_policy(run)
+def test_a_resumed_robot_goes_on_from_where_it_was(tmp_path):
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    options = [*SHORT, *sets(episode_steps=12)]
+    command("--run-dir", whole, "--steps", 80, *options)
+    ends = [line["total_steps"] for line in lines_of(whole)]
+    failed = [line["total_steps"] for line in lines_of(whole) if line["ended_by"] == "left_lane"]
+    command("--run-dir", broken, "--steps", ends[2], *options)
+    for steps in (next(end for end in failed if end > ends[2]), 80):
+        command("resume", broken, "--steps", steps)
+    assert [line["end_mm"] for line in lines_of(broken)] == [x["end_mm"] for x in lines_of(whole)]
+    assert Run(broken).newest_state() == Run(whole).newest_state()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [(["--steps", 399], "has 400 already"), (["--set", "gamma=0.5"], "a run keeps its gamma")],
+)
+def test_resume_refuses_to_rewrite_the_past(run, change, message):
+    before = contents(run)
+    assert message in refusal("resume", run, *change)
+    assert contents(run) == before
+
+
+def test_the_random_state_is_that_of_the_learners_own_gpu(monkeypatch):
+    states = {"cuda": "of the first", "cuda:1": "of the second"}
+    monkeypatch.setattr(torch.cuda, "get_rng_state", lambda device="cuda": states[device])
+    monkeypatch.setattr(
+        torch.cuda, "set_rng_state", lambda state, device="cuda": states.update({device: state})
+    )
+    saved = learner.random_states("cuda:1")
+    states["cuda:1"] = "moved on"
+    learner.load_random_states(saved, "cuda:1")
+    assert states == {"cuda": "of the first", "cuda:1": "of the second"}

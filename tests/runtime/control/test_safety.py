@@ -57,6 +57,12 @@ def driving(tmp_path):
         yield bench
 
 
+def test_the_delay_of_a_slow_policy_counts_from_the_frame_that_it_saw(tmp_path):
+    with Bench(tmp_path) as bench, bench.present():
+        bench.inject("slow")
+        assert bench.drive(3)["timing"]["frame_to_command_ms"]["p50"] >= 140
+
+
 def test_the_faults_that_a_run_survives(tmp_path):
     def assert_stopped_by(ending):
         assert bench.last_line()["ended_by"] == ending

@@ -37,12 +37,23 @@ def test_tests_come_every_150_steps_and_then_every_500():
     ("laps", "solved"),
     [
         ("y" * 29, None),
-        ("y" * 9 + "n", False),
+        ("n", None),
+        ("n" + "y" * 9, False),
         ("y" * 10 + "nn" + "y" * 18, True),
-        ("y" * 10 + "nnn", False),
+        ("y" * 10 + "nnn" + "y" * 17, False),
     ],
 )
 def test_solved_is_ten_laps_confirmed_by_eighteen_of_twenty(laps, solved):
     lines = [{"return": 4000, "progress_mm": 3000 if lap == "y" else 2999} for lap in laps]
     result = Schedule(SIM, AlgorithmSettings()).result(lines)
     assert (result and result["solved"]) is solved
+
+
+@pytest.mark.parametrize(
+    ("lap_mm", "advance_mm", "laps", "solved"),
+    [(5562, 4400, 0, False), (5562, 5600, 30, True), (2500, 2600, 30, False)],
+)
+def test_a_lap_is_the_tracks_own_and_solved_is_at_least_3_metres(lap_mm, advance_mm, laps, solved):
+    lines = [{"return": 1, "progress_mm": advance_mm, "lap_mm": lap_mm}] * 30
+    result = Schedule(SIM, AlgorithmSettings()).result(lines)
+    assert (result["laps"], result["solved"]) == (laps, solved)

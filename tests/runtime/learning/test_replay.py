@@ -31,7 +31,7 @@ def fill(replay, shapes, piece_steps=100):
         for start in range(0, steps, piece_steps):
             stop = min(start + piece_steps, steps)
             piece = tiny_episode(stop - start, ended_by if stop == steps else None, count + start)
-            replay.add(replace(piece, start=start), count + 1.0 + np.arange(start, stop))
+            replay.add(replace(piece, start=start), count + 1.0 + np.arange(start, stop), None)
         for number in range(count + 1, count + steps + 1):
             facts[number] = count + 1, count + steps + 1, whole.failed
         count += steps + 1
@@ -67,21 +67,22 @@ def test_it_does_not_matter_how_episodes_arrive(shapes, piece_steps):
     assert torch.equal(one.reward, other.reward)
 
 
-def test_mirroring_flips_the_picture_and_the_steering_together():
-    replay = replay_of(mirror=True)
-    fill(replay, [(20, "time_limit")])
+def test_mirroring_flips_the_picture_the_steering_and_the_reward_together():
+    replay = replay_of(mirror=True, n_step=1)
+    replay.add(tiny_episode(20), np.full(20, 3.0), np.full(20, 7.0))
     batch, _ = replay.sample(np.random.default_rng(0))
     for images in (batch.observation["image"], batch.next_observation["image"]):
         flipped = images[:, 0, 0, 0] == 0
         assert flipped.sum() == 32
         assert batch.action[flipped].unique(dim=0).tolist() == [[1, -0.5]]
         assert batch.action[~flipped].unique(dim=0).tolist() == [[1, 0.5]]
+        assert torch.equal(batch.reward, torch.where(flipped, 7.0, 3.0))
 
 
 def test_the_rewards_unit_makes_no_difference():
     def sampled(scale):
         replay = replay_of(scale_rewards=True)
-        replay.add(tiny_episode(20), scale * np.linspace(-1, 2, 20))
+        replay.add(tiny_episode(20), scale * np.linspace(-1, 2, 20), None)
         return replay.sample(np.random.default_rng(0))[0].reward
 
     torch.testing.assert_close(sampled(1e-4), sampled(1e6))

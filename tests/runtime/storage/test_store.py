@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import itertools
 import json
 import tempfile
@@ -12,18 +13,21 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from benchmarks.job import lines_of
 from runtime.errors import RefusedError, UserError
+from runtime.settings import RunSettings
 from runtime.storage.archive import pack, unpack
+from runtime.storage.claim import lock
 from runtime.storage.reader import Run
-from runtime.storage.store import UNDO_DEPTH, Store, lock
-from tests.support import tiny_episode, tiny_task
+from runtime.storage.store import UNDO_DEPTH, Store
+from tests.support import contents, tiny_episode, tiny_task
 
 
 class Crash(BaseException):
     pass
 
 
-def create(path):
-    return Store.create(path, {}, tiny_task(), pack({"seen": 0}), pytest.fail)
+def create(path, imported=()):
+    settings = RunSettings().model_dump(mode="json")
+    return Store.create(path, settings, tiny_task(), pack({"seen": 0}), pytest.fail, imported)
 
 
 def reopen(store, warn=pytest.fail):
@@ -33,7 +37,8 @@ def reopen(store, warn=pytest.fail):
 
 def episode_and_line(number, steps):
     line = {"episode": number, "kind": "train", "steps": steps, "return": float(steps)}
-    return tiny_episode(steps), line | {"ended_by": "stop", "total_steps": number, "metrics": {}}
+    line |= {"ended_by": "stop", "duration_s": 1.0, "total_steps": number, "updates": 0}
+    return tiny_episode(steps), line | {"metrics": {}}
 
 
 def play(store, number, steps=5):
@@ -112,7 +117,12 @@ def test_a_torn_or_lost_index_is_made_again(tmp_path):
         play(store, number)
     index = tmp_path / "episodes.jsonl"
     whole = index.read_bytes()
-    for damaged in (whole[:-9], b"", b"\0\0\n" + whole[20:]):
+    first, rest = whole.split(b"\n", 1)
+    line = json.loads(first)
+    edited = [{key: value for key, value in line.items() if key != gone} for gone in line]
+    edited += [line | {key: ["../1"]} for key in line] + [[], 7]
+    wrong = [json.dumps(each).encode() + b"\n" + rest for each in edited]
+    for damaged in (whole[:-9], b"", b"\0\0\n" + whole[20:], b"[" * 99_999, *wrong):
         index.write_bytes(damaged)
         store = reopen(store)
         assert index.read_bytes() == whole
@@ -127,7 +137,46 @@ def test_a_run_is_never_overwritten_or_opened_twice(tmp_path):
         create(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "name", [".notes.tmp", "checkpoints/000000.npz", "imported/000001.npz", "lock"]
+)
+def test_a_folder_with_a_users_file_is_refused_untouched(tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(UserError, match="is not empty"):
+        create(tmp_path)
+    assert contents(tmp_path) == {tmp_path / name: b"mine"}
+
+
+@pytest.mark.parametrize("operation", range(8))
+def test_a_start_that_was_cut_short_leaves_nothing_to_the_next(tmp_path, operation):
+    source = create(tmp_path / "source")
+    play(source, 1)
+    with crash_at(operation):
+        create(tmp_path / "run", [source.run.episode_path(1)] * 2)
+    gc.collect()  # a real crash would release the lock
+    store = create(tmp_path / "run")
+    assert store.run.experience([]) == []
+    assert not list(store.path.rglob(".*"))
+
+
+def test_other_files_in_a_run_are_neither_read_nor_removed(tmp_path):
+    store = create(tmp_path)
+    for number in (1, 2):
+        play(store, number)
+    theirs = [tmp_path / ".notes.tmp", tmp_path / "tensorboard" / "events.out.tfevents.1.laptop"]
+    theirs += [tmp_path / folder / "2.npz" for folder in ("episodes", "imported", "checkpoints")]
+    for path in contents(tmp_path):  # as sync tools name their conflicts
+        theirs += [path.with_stem(f"{path.stem} (1)"), path.with_name(f"{path.name} (1)")]
+    for path in theirs:
+        path.write_text("theirs")
+    store = reopen(store)
+    store.undo(2)
+    assert store.run.experience(store.run.lines()) == [store.run.episode_path(1)]
+    assert {path.read_text() for path in theirs} == {"theirs"}
+
+
 def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "run.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "run.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(UserError, match="from a newer cozmo-rl"):
         Run(tmp_path)

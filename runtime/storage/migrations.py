@@ -1,0 +1,18 @@
+"""Brings the manifest of an older format to today's, in memory. No other file has changed."""
+
+from typing import Any
+
+
+def upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
+    if manifest["format"] == 1:
+        _from_format_1(manifest["settings"])
+    return manifest
+
+
+def _from_format_1(settings: dict[str, Any]) -> None:
+    if not settings["pixels"]:  # it stored these even where they had no effect
+        settings["frame_size"] = None
+        settings["frames"] = None if settings["env"] else settings["frames"]
+    if settings["robot"] == "sim":
+        track = settings["sim"]["track"]
+        track["by_seed"] = track["name"] == f"random:{settings['seed']}"
