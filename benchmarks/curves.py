@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from benchmarks.learning import FEW, PEER_SEEDS
 from benchmarks.peer_driving import peer_driving
 from benchmarks.trials import train
-from runtime.tasks.driving import TIME_LIMIT_STEPS
+from runtime.driving.terms import TIME_LIMIT_STEPS
 
 
 def stretches(curve: list[tuple[int, float, bool]]) -> Iterator[tuple[int, float]]:

@@ -12,12 +12,13 @@ import numpy as np
 import stable_baselines3 as sb3
 from stable_baselines3.common.logger import Logger
 
-from benchmarks.job import COMMAND, Job, cli, sets
 from benchmarks.table import Row
-from runtime import config, load_policy
-from runtime.episode import Episode
+from harness.job import COMMAND, Job, cli, sets
+from runtime import load_policy
+from runtime.episode import Ending, Episode
 from runtime.learning.learner import Learner
-from runtime.plan import make_plan
+from runtime.settings import config
+from runtime.training.plan import make_plan
 
 DRIVER = "runtime:CozmoDriver-v0"
 PLAIN = {"layer_norm": False, "n_step": 1, "batch_size": 256}
@@ -59,7 +60,7 @@ def random_episode(learner: Learner, steps: int) -> Episode:
         frames = {"image": rng.integers(256, size=(steps + 1, 1, 64, 64), dtype=np.uint8)}
     actions = rng.random((steps, *task.action.shape)).astype(task.action.dtype)
     signals = {name: rng.random(steps + 1) for name in task.signals}
-    return Episode("train", frames, signals, actions, np.full(steps, 1 / 15), "time_limit")
+    return Episode("train", frames, signals, actions, np.full(steps, 1 / 15), Ending.TIME_LIMIT)
 
 
 def learner_for(table: dict[str, object]) -> Learner:

@@ -6,8 +6,8 @@ import gymnasium
 from stable_baselines3 import DQN, SAC
 from stable_baselines3.common.callbacks import BaseCallback
 
-from benchmarks import judge
 from benchmarks.trials import Result, remembered
+from harness import judge
 
 TEST_EPISODES = 5
 WIDE = {"policy_kwargs": {"net_arch": [256, 256]}}

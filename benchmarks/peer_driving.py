@@ -7,8 +7,8 @@ from gymnasium.wrappers import TransformReward
 from stable_baselines3 import SAC
 from stable_baselines3.common.callbacks import BaseCallback
 
-from benchmarks import judge
 from benchmarks.trials import remembered
+from harness import judge
 
 CAP_STEPS = 15_000
 SETTINGS = {

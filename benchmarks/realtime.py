@@ -12,16 +12,15 @@ from pathlib import Path
 import aiohttp
 import numpy as np
 
-from benchmarks import judge
-from benchmarks.job import Job, sets
 from benchmarks.learning import FRESH_SEEDS, steps_row
 from benchmarks.table import Row
 from benchmarks.trials import Result, remembered
 from hardware.emulators.app import AppEmulator
 from hardware.emulators.robot import RobotEmulator
+from harness import judge
+from harness.job import PROBE, Job, sets
 from runtime import load_policy
 
-PROBE = Path(__file__).with_name("probe.py")
 EMULATORS = {"cozmo": AppEmulator, "pycozmo": RobotEmulator}
 LOAD_S, CLIENTS = 300, 20
 REACTION_S = 0.3

@@ -7,19 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.job import cli, sets
 from benchmarks.learning import FEW, TUNING_SEEDS, steps_row
 from benchmarks.table import Row, span
 from benchmarks.trials import Result, remembered, summary_of, train
-from hardware.cozmo_body import STEP_S, tread_speeds
+from hardware.cozmo.body import COZMO, STEP_S, tread_speeds
 from hardware.sim.robot import SimRobot, SimSettings
 from hardware.sim.scripted import steering_for
-from runtime.control.episode_loop import Recorder
-from runtime.control.history import measure
-from runtime.registry import reward
+from harness.job import cli, sets
+from runtime.acting.episode_loop import Recorder
+from runtime.driving.terms import goal_of, moment_of
+from runtime.episode import Ending
+from runtime.settings.registry import reward
 from runtime.storage.claim import lock
+from runtime.storage.lines import Line
 from runtime.storage.store import Store
-from runtime.tasks.driving import moment_of
 
 FINE = {"test_every_steps": 25}
 
@@ -29,15 +30,15 @@ def scripted_lap(seed: int) -> Recorder:
     world, rng = SimRobot(SimSettings()).world, np.random.default_rng(seed)
     world.place(rng)
     recorder, waver = Recorder("demo", 2), 0.0
-    recorder.moments.append(moment_of(world.read(), None))
+    recorder.moments.append(moment_of(world.read(), COZMO, None))
     while world.progress_mm < world.track.length_mm:
         waver = 0.8 * waver + rng.normal(0, 0.03)
         action = np.float32([1, steering_for(world.track, world.pose, 1) + waver])
         world.step(*tread_speeds(*action.tolist()))
         assert not world.failure
         recorder.actions.append(action)
-        recorder.moments.append(moment_of(world.read(), action, STEP_S))
-    recorder.ended_by = "demo_done"
+        recorder.moments.append(moment_of(world.read(), COZMO, 1.0, STEP_S))
+    recorder.ended_by = Ending.DEMO_DONE
     return recorder
 
 
@@ -47,7 +48,8 @@ def after_a_demonstration(seed: int) -> Result:
         taught, run, lap = Path(folder, "taught"), Path(folder, "run"), scripted_lap(seed).episode()
         cli("--steps", 0, "--run-dir", taught, *sets(test_episodes=0))
         with closing(Store(taught, lock(taught), print)) as store:
-            line = {"episode": 1, "total_steps": 0, **measure(lap, reward("distance").cls())}
+            place = {"episode": 1, "total_steps": 0, "updates": 0, "metrics": {}}
+            line = Line.of(lap, reward("distance").cls(), goal_of(COZMO, None), **place)
             store.add_episode(lap, line, {})
         cli("--replay-from", taught, "--seed", seed, "--run-dir", run, *sets(**FINE))
         return summary_of(run) | {"demo_steps": len(lap)}

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.job import Job, cli, lines_of, sets
-from benchmarks.kills import kills
 from benchmarks.micro import learner_for, random_episode, side_by_side
 from benchmarks.table import Row
+from harness.job import Job, cli, lines_of, sets
+from harness.kills import kills
 from runtime.storage import files
 
 
@@ -47,10 +47,13 @@ def replay(folder: Path) -> Iterator[Row]:
         for _ in range(steps // len(episode)):
             learner.add(episode)
         taken, before = process.memory_info().rss - before, process.memory_info().rss
-        yield Row(f"memory for {len(learner.replay):,} steps", f"{taken / 1e9:.2f} GB")
+        yield Row(f"memory for {len(learner.ring):,} steps", f"{taken / 1e9:.2f} GB")
     rng = np.random.default_rng(0)
     for name, works in [
-        ("sampling a batch", [lambda: small.replay.sample(rng), lambda: large.replay.sample(rng)]),
+        (
+            "sampling a batch",
+            [lambda: small.sampler.sample(rng), lambda: large.sampler.sample(rng)],
+        ),
         ("taking a backup", [small.state, large.state]),
     ]:
         yield Row(

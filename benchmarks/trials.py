@@ -13,11 +13,11 @@ from typing import Any
 import gymnasium
 import torch
 
-from benchmarks import judge
-from benchmarks.job import cli, lines_of, sets
+from harness import judge
+from harness.job import cli, lines_of, sets
 from runtime import load_policy
-from runtime.episode import FAILURES
-from runtime.tasks.make_env import make_env
+from runtime.envs.make import make_env
+from runtime.episode import Ending
 
 RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", Path(__file__).with_name("results")))
 Result = dict[str, Any]
@@ -65,8 +65,8 @@ def summary_of(run: Path) -> Result:
     for line in episodes:
         if line["kind"] != "test":
             actor_cpu_s += line["actor_cpu_s"]
-            stops += line["ended_by"] in FAILURES
-            curve.append((line["steps"], line["return"], line["ended_by"] in FAILURES))
+            stops += Ending(line["ended_by"]).failed
+            curve.append((line["steps"], line["return"], Ending(line["ended_by"]).failed))
         elif "result" in line:
             driven = [each for each in episodes if each.get("test") == line["test"]]
             speeds = [x["progress_mm"] / x["duration_s"] for x in driven if "progress_mm" in x]

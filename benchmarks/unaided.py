@@ -8,21 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import judge
-from benchmarks.job import Job, cli, lines_of, sets
 from benchmarks.learning import steps_row
-from benchmarks.realtime import EMULATORS, PROBE
+from benchmarks.realtime import EMULATORS
 from benchmarks.table import Row, span
 from benchmarks.trials import Result, remembered, summary_of
-from hardware.cozmo_body import tread_speeds
 from hardware.sim.scene import random_scene
 from hardware.sim.world import World
+from harness import judge
+from harness.job import PROBE, Job, cli, lines_of, sets
+from harness.tracking import watched_drive
 from runtime import load_policy
-from runtime.tasks.driving import GOAL_MM, TIME_LIMIT_STEPS
-from runtime.tasks.sight import Sight
 
 SCENES = range(100, 120)
-NOTICE_STEPS = 3
 
 
 def starter(folder: Path) -> Iterator[Row]:
@@ -50,44 +47,10 @@ def starter_over_links(folder: Path) -> Iterator[Row]:
                     job.send("start")
                     while job.process.poll() is None and not emulator.world.failure:
                         time.sleep(0.02)
-                    laps.append(emulator.world.progress_mm >= GOAL_MM)
+                    laps.append(emulator.world.progress_mm >= 3000)
         yield Row(
             f"the starter's drives of 3 m through `--robot {robot}`", f"{sum(laps)} of {len(laps)}"
         )
-
-
-def watched_drive(world: World, policy: object, wildness: float, seed: int) -> Result:
-    """The starter drives with this much noise, until just after it has left the lane."""
-    rng, sight = np.random.default_rng([world.scene.number, seed]), Sight(overrides=True)
-    world.place(rng)
-    frames, noise, errors_mm, left_at, noticed_at = (
-        [sight.look(world.read()).frame] * 2,
-        np.zeros(2),
-        [],
-        None,
-        None,
-    )
-    for step in range(TIME_LIMIT_STEPS):
-        noise = 0.9 * noise + rng.normal(0, wildness, 2)
-        action = (policy(np.array(frames[-2:])) + noise).clip((0, -1), 1)
-        world.step(*tread_speeds(*action.tolist()))
-        frames.append(sight.look(world.read()).frame)
-        if left_at is None:
-            errors_mm.append(abs(sight.estimate.offset_mm - world.lane.offset_mm))
-        left_at = step if left_at is None and world.failure else left_at
-        noticed_at = step if noticed_at is None and sight.failure else noticed_at
-        if left_at is not None and step >= left_at + NOTICE_STEPS:
-            break
-    # A stop more than three steps early is a false one, though the robot did leave later.
-    false = noticed_at is not None and (left_at is None or noticed_at < left_at - NOTICE_STEPS)
-    laps = world.progress_mm / world.track.length_mm
-    return {
-        "errors_mm": errors_mm,
-        "left": left_at is not None,
-        "noticed": noticed_at is not None,
-        "false": false,
-        "laps": laps,
-    }
 
 
 def lane(folder: Path, scenes: range = SCENES) -> Iterator[Row]:

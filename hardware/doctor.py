@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from hardware.robot import Reading, Robot, RobotError, Simulated
+from hardware.robot import Reading, Robot, RobotError, Simulated, body_of
 
 FRAMES = 30
 FRAME_TIMEOUT_S = 3.0
-LOWEST_RATE_HZ = 12.0
+LOWEST_RATE_SHARE = 0.8
 HIGHEST_JITTER_MS = 30.0
 CLIFF_TRIPS_RAW, CLIFF_CLEARS_RAW = 400, 600
-TURN_MM_S = 60.0
+STEERING, TWITCH_S = 0.6, 0.3
 TURNED_RAD = 0.01
 TURNS = 4
 MOTION_TIMEOUT_S = 1.5
@@ -34,7 +34,7 @@ class Finding(NamedTuple):
 
 
 async def examine(robot: Robot, move: bool, frame_path: Path) -> AsyncGenerator[Finding]:
-    """Connect, yield a finding for each check, and disconnect. Only `move` turns the treads."""
+    """Connect, yield a finding for each check, and disconnect. Only `move` moves it."""
     if isinstance(robot, Simulated):
         robot.realtime = True
     step, started_s = "connection", time.perf_counter()
@@ -43,7 +43,7 @@ async def examine(robot: Robot, move: bool, frame_path: Path) -> AsyncGenerator[
             yield Finding(step, True, f"Connected in {time.perf_counter() - started_s:.1f} s.")
             step, stream = "camera", robot.readings()
             readings = [await _next(stream) for _ in range(FRAMES)]
-            yield _camera(readings)
+            yield _camera(readings, body_of(robot).rate_hz)
             yield await asyncio.to_thread(_save_frame, readings[-1], frame_path)
             yield _battery(readings[-1])
             yield _footing(readings[-1])
@@ -69,15 +69,15 @@ def _judge(name: str, ok: bool, measured: str, remedy: str) -> Finding:
     return Finding(name, ok, measured if ok else f"{measured} {remedy}")
 
 
-def _camera(readings: list[Reading]) -> Finding:
+def _camera(readings: list[Reading], needed_hz: float) -> Finding:
     gaps_s = [b.received_s - a.received_s for a, b in itertools.pairwise(readings)]
     rate_hz, jitter_ms = 1 / statistics.mean(gaps_s), 1000 * statistics.stdev(gaps_s)
     return _judge(
         "camera",
-        rate_hz >= LOWEST_RATE_HZ and jitter_ms <= HIGHEST_JITTER_MS,
+        rate_hz >= LOWEST_RATE_SHARE * needed_hz and jitter_ms <= HIGHEST_JITTER_MS,
         f"{rate_hz:.1f} frames a second, jitter {jitter_ms:.0f} ms.",
-        "Driving needs a steady 15: move closer to the robot, away from other Wi-Fi, and close"
-        " busy programs.",
+        f"Driving needs a steady {needed_hz:g}: move closer to the robot, away from other Wi-Fi,"
+        " and close busy programs.",
     )
 
 
@@ -121,17 +121,19 @@ def _floor(readings: list[Reading]) -> Finding:
 
 async def _motion(robot: Robot, stream: Stream) -> Finding:
     """Twitch left and right on the spot, which is safe even on a table."""
-    delays_ms = []
+    body, delays_ms = body_of(robot), []
+    measurable = body.treads is not None and "heading_rad" in robot.signals
     for turn in range(TURNS):
         before = await _at_rest(stream)
         if before.on_charger or before.picked_up or before.cliff:
             return Finding("motion", False, "Not measured. Set the robot on the lane first.")
-        speed_mm_s = TURN_MM_S * (-1) ** turn
         reading, sent_s = before, time.perf_counter()
         try:
-            robot.drive(speed_mm_s, -speed_mm_s)
+            robot.drive(*body.drive_arguments(0.0, STEERING * (-1) ** turn))
             async with asyncio.timeout(MOTION_TIMEOUT_S):
                 while not _has_turned(before, reading):
+                    if not measurable and reading.received_s - sent_s > TWITCH_S:
+                        break
                     reading = await anext(stream)
         except TimeoutError:
             return Finding(
@@ -140,6 +142,8 @@ async def _motion(robot: Robot, stream: Stream) -> Finding:
         finally:
             robot.stop()
         delays_ms.append(1000 * (reading.received_s - sent_s))
+    if not measurable:
+        return Finding("motion", True, "It was steered right and left, but cannot report turning.")
     delay_ms = statistics.median(delays_ms)
     return _judge(
         "motion",
@@ -150,7 +154,9 @@ async def _motion(robot: Robot, stream: Stream) -> Finding:
 
 
 def _has_turned(before: Reading, after: Reading) -> bool:
-    return abs(after.signals["heading_rad"] - before.signals["heading_rad"]) > TURNED_RAD
+    return (
+        abs(after.signals.get("heading_rad", 0) - before.signals.get("heading_rad", 0)) > TURNED_RAD
+    )
 
 
 async def _at_rest(stream: Stream) -> Reading:

@@ -5,8 +5,7 @@ from runtime.api import hookimpl
 
 @hookimpl
 def cozmo_rl_robots() -> dict[str, type]:
-    from hardware.links.sdk import SdkRobot
-    from hardware.links.wifi import WifiRobot
+    from hardware.cozmo.robot import SdkRobot, WifiRobot
     from hardware.sim.robot import SimRobot
 
     return {"sim": SimRobot, "cozmo": SdkRobot, "pycozmo": WifiRobot}

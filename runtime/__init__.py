@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import gymnasium
 
 if TYPE_CHECKING:
-    from runtime.policy import TrainedPolicy
+    from runtime.acting.trained import TrainedPolicy
 
 __all__ = ["load_policy"]
 
 gymnasium.register(
-    "CozmoDriver-v0", entry_point="runtime.tasks.cozmo_driver:CozmoDriver", max_episode_steps=450
+    "CozmoDriver-v0", entry_point="runtime.gym.cozmo_driver:CozmoDriver", max_episode_steps=450
 )
 
 
@@ -21,6 +21,6 @@ def load_policy(run: str | os.PathLike[str], *, best: bool = False) -> "TrainedP
     Call `policy.reset()` before each episode. `policy(observation)` then maps the env's own
     observation to the env's own action.
     """
-    from runtime.policy import TrainedPolicy  # torch takes seconds to import
+    from runtime.acting.trained import TrainedPolicy  # torch takes seconds to import
 
     return TrainedPolicy.load(run, best=best)

@@ -10,6 +10,7 @@ from gymnasium.spaces import Box, Discrete
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
+from hardware.body import Body
 from hardware.robot import LOWERS_SAFETY, Reading, Robot, RobotError, Simulated
 from runtime.errors import UserError
 
@@ -21,6 +22,7 @@ __all__ = [
     "Algorithm",
     "AlgorithmSettings",
     "Batch",
+    "Body",
     "EpisodeContext",
     "Observation",
     "Policy",

@@ -12,16 +12,16 @@ import pytest
 import torch
 from gymnasium.spaces import Box, Discrete
 
-from runtime import config, plan, registry
+from runtime.acting.policy import TaskPolicy
 from runtime.api import AlgorithmSettings, EpisodeContext
-from runtime.control.pilot import Actor
-from runtime.episode import Episode, Frame
+from runtime.episode import Ending, Episode, Frame
 from runtime.learning.learner import Learner
+from runtime.settings import config, registry, resolve
+from runtime.spaces.actions import ActionFormat
+from runtime.spaces.codecs import as_batch
+from runtime.spaces.formats import TaskFormat
+from runtime.spaces.observations import ObservationFormat
 from runtime.storage.archive import unpack
-from runtime.tasks.actions import ActionFormat
-from runtime.tasks.codecs import as_batch
-from runtime.tasks.formats import TaskFormat
-from runtime.tasks.observations import ObservationFormat
 
 CUES = ("left", "right")
 SCENES = (*CUES, "won", "lost")
@@ -55,7 +55,7 @@ class Toy:
         scenes = [self.see(scene) for scene in (cue, *["won" if won else "lost"] * 2)]
         frames = {key: np.array([scene[key] for scene in scenes]) for key in scenes[0]}
         rewards = {"env_reward": np.array([0.0, 0.0, won])}
-        return Episode("warmup", frames, rewards, actions, np.ones(2), "terminated")
+        return Episode("warmup", frames, rewards, actions, np.ones(2), Ending.TERMINATED)
 
 
 class AlgorithmConformance:
@@ -78,20 +78,20 @@ class AlgorithmConformance:
 
     @pytest.mark.parametrize("explore", [False, True], ids=["greedy", "exploring"])
     def test_actions_are_within_the_space(self, toy: Toy, explore: bool) -> None:
-        actor = self._actor(toy, self._learner(toy, updates=20), explore)
+        acting = self._acting(toy, self._learner(toy, updates=20), explore)
         with torch.no_grad():
             for scene in SCENES * 50:
-                action = actor.policy.act(as_batch(toy.see(scene)))
+                action = acting.policy.act(as_batch(toy.see(scene)))
                 assert len(action) == 1, "a batch of one observation gives a batch of one action"
                 assert action.numpy()[0] in toy.format.spaces.action
 
     def test_the_greedy_policy_is_the_actor(self, toy: Toy) -> None:
         """Or else an export would not act as the policy did in its tests."""
-        actor = self._actor(toy, self._learner(toy, updates=20))
+        acting = self._acting(toy, self._learner(toy, updates=20))
         with torch.no_grad():
             for scene in SCENES:
                 seen = as_batch(toy.see(scene))
-                assert torch.equal(actor.policy.act(seen), actor.algorithm.actor(seen))
+                assert torch.equal(acting.policy.act(seen), acting.actor(seen))
 
     def test_the_same_seed_learns_the_same(self, toy: Toy) -> None:
         assert self._learner(toy, updates=20).state() == self._learner(toy, updates=20).state()
@@ -109,8 +109,8 @@ class AlgorithmConformance:
         assert restored.state() == expected
 
     def test_it_learns_a_toy_task(self, toy: Toy) -> None:
-        actor = self._actor(toy, self._learner(toy, self.updates_to_learn))
-        assert [cue for cue in CUES if toy.wins(cue, actor.act(toy.see(cue)))] == list(CUES)
+        acting = self._acting(toy, self._learner(toy, self.updates_to_learn))
+        assert [cue for cue in CUES if toy.wins(cue, acting.act(toy.see(cue)))] == list(CUES)
 
     def _table(self, seed: int = 0) -> dict[str, Any]:
         return {"plugin": self.plugin, "env": "Toy", "seed": seed, "n_step": 1, **self.settings}
@@ -122,14 +122,16 @@ class AlgorithmConformance:
         _learn(learner, updates)
         return learner
 
-    def _actor(self, toy: Toy, learner: Learner, explore: bool = False) -> Actor:
+    def _acting(self, toy: Toy, learner: Learner, explore: bool = False) -> TaskPolicy:
         """As in a run: a second instance, which is given the actor's weights and nothing else."""
         plugin = registry.algorithm(self.plugin)
-        settings = plan.algorithm_settings(plugin, toy.format, config.from_table(self._table()))
-        actor = Actor(plugin.cls(toy.format.spaces, settings, "cpu"), toy.format)
-        actor.load(learner.learn(0).weights)
-        actor.begin(EpisodeContext(explore, 0, 0, np.random.default_rng(0)))
-        return actor
+        settings = resolve.algorithm_settings(
+            plugin, toy.format.spaces, config.from_table(self._table())
+        )
+        acting = TaskPolicy(plugin.cls(toy.format.spaces, settings, "cpu"), toy.format)
+        acting.load(learner.learn(0).weights)
+        acting.begin(EpisodeContext(explore, 0, 0, np.random.default_rng(0)))
+        return acting
 
 
 def _learn(learner: Learner, updates: int) -> None:

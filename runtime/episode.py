@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,10 +15,35 @@ Kind = Literal["warmup", "train", "test", "demo"]
 Frame = dict[str, NDArray[Any]]
 """One moment's share of an observation: "image" (C, H, W), or "vector" (D,), or both."""
 
-FAILURES = frozenset({"left_lane", "turned_back", "failed", "stop", "takeover", "terminated"})
-"""The endings that terminate. After any other the policy is not to blame, and value goes on."""
-COMPLETE = FAILURES | {"time_limit"}
-"""The endings of an episode that ran its course, and so can be scored."""
+
+class Ending(StrEnum):
+    # The policy's failures.
+    LEFT_LANE, TURNED_BACK, FAILED = "left_lane", "turned_back", "failed"
+    STOP, TAKEOVER, TERMINATED = "stop", "takeover", "terminated"
+    # The schedule's.
+    TIME_LIMIT, CUT = "time_limit", "cut"
+    # The operator's.
+    DEMO_DONE, PAUSE, ESTOP, UNDO, QUIT = "demo_done", "pause", "estop", "undo", "quit"
+    # Faults.
+    LINK_LOST, STALE_CAMERA, PICKED_UP, CLIFF = "link_lost", "stale_camera", "picked_up", "cliff"
+    ON_CHARGER, LOW_BATTERY, OPERATOR_LOST = "on_charger", "low_battery", "operator_lost"
+    NEEDS_HELP, LATE_POLICY, ERROR = "needs_help", "late_policy", "error"
+
+    @property
+    def failed(self) -> bool:
+        """It terminates. After any other ending the policy is not to blame, and value goes on."""
+        return self in _FAILURES
+
+    @property
+    def complete(self) -> bool:
+        """The episode ran its course, and so can be scored."""
+        return self.failed or self is Ending.TIME_LIMIT
+
+
+_FAILURES = frozenset(
+    {Ending.LEFT_LANE, Ending.TURNED_BACK, Ending.FAILED}
+    | {Ending.STOP, Ending.TAKEOVER, Ending.TERMINATED}
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +59,7 @@ class Episode:
     actions: NDArray[Any]
     """(n, ...), as executed, in the task's own units."""
     durations_s: NDArray[np.float64]
-    ended_by: str | None
+    ended_by: Ending | None
     """None while it runs."""
     start: int = 0
     """How many steps came before this piece."""
@@ -43,7 +69,7 @@ class Episode:
 
     @property
     def failed(self) -> bool:
-        return self.ended_by in FAILURES
+        return self.ended_by in _FAILURES
 
     def rewards(
         self, reward: Reward, read: dict[str, list[float]] | None = None
@@ -77,7 +103,7 @@ class Episode:
             signals={name: values[: steps + 1] for name, values in self.signals.items()},
             actions=self.actions[:steps],
             durations_s=self.durations_s[:steps],
-            ended_by="stop",
+            ended_by=Ending.STOP,
         )
 
 

@@ -5,8 +5,7 @@ import contextlib
 import queue
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from runtime.errors import UserError
@@ -22,26 +21,18 @@ class Worker:
         self.busy_since_s: float | None = None
 
     def submit(self, function: Callable[[], T]) -> asyncio.Future[T]:
-        loop = asyncio.get_running_loop()
-        future: asyncio.Future[T] = loop.create_future()
-
-        def deliver(result: T) -> None:
-            if not future.done():
-                future.set_result(result)
+        done: Future[T] = Future()
 
         def job() -> None:
             try:
-                report = partial(deliver, function())
+                done.set_result(function())
             except Exception as error:
-                report = partial(settle_with, future, error)
+                done.set_exception(error)
             except BaseException as error:
-                exited = UserError(f"the env or the policy ended the program with {error!r}")
-                report = partial(settle_with, future, exited)
-            with contextlib.suppress(RuntimeError):  # the loop has closed meanwhile
-                loop.call_soon_threadsafe(report)
+                done.set_exception(UserError(f"the env or the policy exited with {error!r}"))
 
         self._jobs.put(job)
-        return future
+        return _outcome_of(done)
 
     def work(self) -> None:
         """Make the calls on this thread, in order, until `close`."""
@@ -56,19 +47,27 @@ class Worker:
 
 def in_order(thread: ThreadPoolExecutor, work: Callable[[], T]) -> asyncio.Future[T]:
     """Queue the work now. It is done whether its result is awaited, cancelled or ignored."""
-    result = asyncio.wrap_future(thread.submit(work))
-    waiter = asyncio.get_running_loop().create_future()
+    return _outcome_of(thread.submit(work))
 
-    def pass_on(done: asyncio.Future[T]) -> None:
-        error = None if done.cancelled() else done.exception()
-        if done.cancelled() or waiter.cancelled():
+
+def _outcome_of(done: Future[T]) -> asyncio.Future[T]:
+    """Unlike `asyncio.wrap_future`, cancelling it cancels no work, and it may be ignored."""
+    loop = asyncio.get_running_loop()
+    waiter: asyncio.Future[T] = loop.create_future()
+
+    def deliver() -> None:
+        if done.cancelled():
             waiter.cancel()
-        elif error:
+        elif error := done.exception():
             settle_with(waiter, error)
-        else:
+        elif not waiter.done():
             waiter.set_result(done.result())
 
-    result.add_done_callback(pass_on)
+    def from_thread(_: object) -> None:
+        with contextlib.suppress(RuntimeError):  # the loop has closed meanwhile
+            loop.call_soon_threadsafe(deliver)
+
+    done.add_done_callback(from_thread)
     return waiter
 
 

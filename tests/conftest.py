@@ -6,7 +6,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from benchmarks.job import cli
+from harness.job import cli
 from tests.support import FIXTURES, QUICK
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

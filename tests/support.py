@@ -11,11 +11,13 @@ from unittest import mock
 import numpy as np
 from gymnasium.spaces import Box
 
-from benchmarks.job import sets
+from hardware.cozmo.body import COZMO
+from harness.job import sets
 from runtime.cli import app
-from runtime.episode import Episode
-from runtime.tasks import driving
-from runtime.tasks.observations import ObservationFormat
+from runtime.driving import terms
+from runtime.episode import Ending, Episode
+from runtime.spaces.observations import ObservationFormat
+from runtime.storage.lines import Line
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -64,9 +66,14 @@ def edit_settings(run, **changes):
     return run
 
 
+def line_of(**values):
+    plain = {"episode": 1, "kind": "train", "steps": 1, "return": 1, "ended_by": "stop"}
+    return Line(**plain | {"duration_s": 1, "total_steps": 0, "updates": 0, "metrics": {}} | values)
+
+
 def tiny_task(stack=2):
     small = ObservationFormat.of(Box(0, 255, (stack, 16, 16), np.uint8), stack)
-    return driving.task_format(stack, ["speed_mm_s"]).model_copy(update={"observation": small})
+    return terms.task_format(COZMO, stack, ["speed_mm_s"]).model_copy(update={"observation": small})
 
 
 def tiny_episode(steps, ended_by="left_lane", first_value=0, kind="train"):
@@ -75,4 +82,11 @@ def tiny_episode(steps, ended_by="left_lane", first_value=0, kind="train"):
     frames[..., 0] = (first_value + 1 + np.arange(steps + 1))[:, None, None]
     actions = np.tile(np.float32([1.0, 0.5]), (steps, 1))
     signals = {"speed_mm_s": np.full(steps + 1, 150.0)}
-    return Episode(kind, {"image": frames}, signals, actions, np.full(steps, 1 / 15), ended_by)
+    return Episode(
+        kind,
+        {"image": frames},
+        signals,
+        actions,
+        np.full(steps, 1 / 15),
+        ended_by and Ending(ended_by),
+    )

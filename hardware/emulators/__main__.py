@@ -6,9 +6,8 @@ import importlib
 import sys
 import threading
 
+from hardware.cozmo.robot import SdkRobot, WifiRobot
 from hardware.emulators.base import Emulator
-from hardware.links.sdk import SdkRobot
-from hardware.links.wifi import WifiRobot
 
 KINDS = {
     "cozmo": ("hardware.emulators.app", "AppEmulator", SdkRobot.install_command),

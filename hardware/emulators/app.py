@@ -13,9 +13,9 @@ from cozmoclad.clad.externalInterface import messageEngineToGame, messageGameToE
 from cozmoclad.clad.externalInterface.messageEngineToGame_hash import messageEngineToGameHash
 from cozmoclad.clad.externalInterface.messageGameToEngine_hash import messageGameToEngineHash
 
+from hardware.cozmo.telemetry import Report, Status
 from hardware.emulators.base import HOST, OVERTAKEN_S, Emulator
-from hardware.emulators.body import Chunk
-from hardware.links.telemetry import State, Status
+from hardware.emulators.firmware import Chunk
 
 _types = messageEngineToGame.Anki.Cozmo
 _to_sdk = _types.ExternalInterface
@@ -95,14 +95,14 @@ class AppEmulator(Emulator):
             case "DeleteAllCustomObjects":
                 self._send(_to_sdk.RobotDeletedAllCustomObjects())
             case "ImageRequest":
-                self.body.stream(message.mode == _from_sdk.ImageSendMode.Stream)
+                self.firmware.stream(message.mode == _from_sdk.ImageSendMode.Stream)
             case "EnableStopOnCliff":
-                self.body.stops_on_cliff = message.enable
+                self.firmware.stops_on_cliff = message.enable
             case "StopAllMotors":
-                self.body.command(0.0, 0.0, 0.0)
+                self.firmware.command(0.0, 0.0, 0.0)
             case "DriveWheels":
                 acceleration = min(message.lwheel_accel_mmps2, message.rwheel_accel_mmps2)
-                self.body.command(
+                self.firmware.command(
                     message.lwheel_speed_mmps, message.rwheel_speed_mmps, acceleration
                 )
             case "QueueSingleAction":
@@ -116,19 +116,19 @@ class AppEmulator(Emulator):
     def _act(self, name: str, action: Any) -> None:
         match name:
             case "setHeadAngle":
-                self.body.head_angle_rad = action.angle_rad
+                self.firmware.head_angle_rad = action.angle_rad
             case "setLiftHeight":
-                self.body.lift_height_mm = action.height_mm
+                self.firmware.lift_height_mm = action.height_mm
             case "driveOffChargerContacts":
                 self.faults.on_charger = False
 
-    def _report(self, state: State, chunks: list[Chunk]) -> None:
+    def _report(self, state: Report, chunks: list[Chunk]) -> None:
         if self.faults.disconnected:
             self._hang_up()
         self._deliver()
         held = Status.PICKED_UP in state.status
         if self._was_held and not held:  # the app no longer knows where the robot is
-            self.body.set_origin(self.body.origin + 1)
+            self.firmware.set_origin(self.firmware.origin + 1)
         self._was_held = held
         if not (self._has_robot and self._client):
             return
@@ -137,7 +137,7 @@ class AppEmulator(Emulator):
             for message in (self._state_message(state), *map(_chunk_message, chunks)):
                 self._over_the_air(self._send, message)
 
-    def _state_message(self, state: State) -> Any:
+    def _state_message(self, state: Report) -> Any:
         half_turn = cmath.exp(0.5j * state.heading_rad)
         position = state.position_mm
         return _to_sdk.RobotState(
@@ -146,7 +146,9 @@ class AppEmulator(Emulator):
             ),
             poseAngle_rad=cmath.phase(half_turn**2),
             headAngle_rad=state.head_angle_rad,
-            liftHeight_mm=self.body.lift_height_mm,
+            liftHeight_mm=self.firmware.lift_height_mm,
+            leftWheelSpeed_mmps=state.treads_mm_s[0],
+            rightWheelSpeed_mmps=state.treads_mm_s[1],
             batteryVoltage=state.battery_v,
             status=int(state.status),
         )
@@ -161,7 +163,7 @@ class AppEmulator(Emulator):
             self._client.transport.abort()
         self._client, self._has_robot = None, False
         self._inbox.clear()
-        self.body.rest()
+        self.firmware.rest()
 
 
 def _as_bytes(clad_hash: int) -> bytes:

@@ -9,10 +9,10 @@ from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Self
 
-from hardware.cozmo_body import STEP_S
-from hardware.emulators.body import Body, Chunk
+from hardware.cozmo.body import STEP_S
+from hardware.cozmo.telemetry import Report
 from hardware.emulators.faults import Faults
-from hardware.links.telemetry import State
+from hardware.emulators.firmware import Chunk, Firmware
 from hardware.sim.layouts import find_layout
 from hardware.sim.scene import Scene
 from hardware.sim.world import World
@@ -31,8 +31,8 @@ class Emulator(ABC):
     def __init__(self, world: World | None = None, port: int = 0, step_s: float = STEP_S) -> None:
         self.world = world or World(Scene(find_layout("thesis")))
         self.faults = Faults()
-        self.body = Body(self.world, self.faults)
-        self.wheel_commands = self.body.wheel_commands
+        self.firmware = Firmware(self.world, self.faults)
+        self.wheel_commands = self.firmware.wheel_commands
         """Each one that a client had executed. Stops of the robot's own accord are not in it."""
         self._port, self._step_s = port, step_s
         self._random = random.Random(0)
@@ -62,7 +62,7 @@ class Emulator(ABC):
     async def _carry(self) -> None:
         self.faults.picked_up = True
         await asyncio.sleep(HELD_STEPS * self._step_s)
-        self.body.put_on_lane()
+        self.firmware.put_on_lane()
         self.faults.picked_up = False
         await asyncio.sleep(2 * self._step_s + self.faults.delay_s)
 
@@ -81,8 +81,8 @@ class Emulator(ABC):
             due_s, with_picture = loop.time(), False
             while not self._leaving:  # a state twice a step, as from the robot
                 if with_picture := not with_picture:
-                    self.body.step()
-                self._report(self.body.state(), self.body.picture() if with_picture else [])
+                    self.firmware.step()
+                self._report(self.firmware.state(), self.firmware.picture() if with_picture else [])
                 due_s = max(due_s + self._step_s / 2, loop.time())
                 await asyncio.sleep(due_s - loop.time())
 
@@ -102,5 +102,5 @@ class Emulator(ABC):
         """Serve on `port` for as long as the context lasts, and give the port that was bound."""
 
     @abstractmethod
-    def _report(self, state: State, chunks: list[Chunk]) -> None:
+    def _report(self, state: Report, chunks: list[Chunk]) -> None:
         """Called twice a step, connected or not."""

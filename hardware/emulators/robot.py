@@ -12,9 +12,9 @@ from pycozmo import protocol_encoder as packets
 from pycozmo.protocol_ast import FrameType
 from pycozmo.protocol_declaration import FIRMWARE_VERSION, MAX_SEQ, OOB_SEQ
 
+from hardware.cozmo.telemetry import Report
 from hardware.emulators.base import HOST, Emulator
-from hardware.emulators.body import Chunk
-from hardware.links.telemetry import State
+from hardware.emulators.firmware import Chunk
 
 Address = tuple[str, int]
 
@@ -85,25 +85,27 @@ class RobotEmulator(Emulator, asyncio.DatagramProtocol):
             case packets.SyncTime():
                 self._synced_s = self._loop.time()
             case packets.SetOrigin():
-                self.body.set_origin(packet.pose_origin_id)
+                self.firmware.set_origin(packet.pose_origin_id)
             case packets.EnableCamera():
-                self.body.stream(packet.image_send_mode == packets.ImageSendMode.Stream)
+                self.firmware.stream(packet.image_send_mode == packets.ImageSendMode.Stream)
             case packets.EnableStopOnCliff():
-                self.body.stops_on_cliff = packet.enable
+                self.firmware.stops_on_cliff = packet.enable
             case packets.SetHeadAngle():
-                self.body.head_angle_rad = packet.angle_rad
+                self.firmware.head_angle_rad = packet.angle_rad
             case packets.SetLiftHeight():
-                self.body.lift_height_mm = packet.height_mm
+                self.firmware.lift_height_mm = packet.height_mm
             case packets.StopAllMotors():
-                self.body.command(0.0, 0.0, 0.0)
+                self.firmware.command(0.0, 0.0, 0.0)
             case packets.DriveWheels():
                 acceleration = min(packet.lwheel_accel_mmps2, packet.rwheel_accel_mmps2)
-                self.body.command(packet.lwheel_speed_mmps, packet.rwheel_speed_mmps, acceleration)
+                self.firmware.command(
+                    packet.lwheel_speed_mmps, packet.rwheel_speed_mmps, acceleration
+                )
             case packets.Disconnect():
                 self._departed = self._client
                 self._hang_up()
 
-    def _report(self, state: State, chunks: list[Chunk]) -> None:
+    def _report(self, state: Report, chunks: list[Chunk]) -> None:
         if self._client is None:
             return
         if self.faults.disconnected or self._loop.time() - self._heard_s > self.timeout_s:
@@ -116,7 +118,7 @@ class RobotEmulator(Emulator, asyncio.DatagramProtocol):
             for chunk in chunks:
                 self._send([_chunk_packet(chunk)])
 
-    def _state_packet(self, state: State, time_s: float) -> Any:
+    def _state_packet(self, state: Report, time_s: float) -> Any:
         return packets.RobotState(
             timestamp=round(1000 * time_s),
             pose_origin_id=state.origin,
@@ -124,7 +126,9 @@ class RobotEmulator(Emulator, asyncio.DatagramProtocol):
             pose_y=state.position_mm.imag,
             pose_angle_rad=math.remainder(state.heading_rad, math.tau),
             head_angle_rad=state.head_angle_rad,
-            lift_height_mm=self.body.lift_height_mm,
+            lift_height_mm=self.firmware.lift_height_mm,
+            lwheel_speed_mmps=state.treads_mm_s[0],
+            rwheel_speed_mmps=state.treads_mm_s[1],
             battery_voltage=state.battery_v,
             status=int(state.status),
             cliff_data_raw=(state.cliff_raw, 0, 0, 0),
@@ -136,7 +140,7 @@ class RobotEmulator(Emulator, asyncio.DatagramProtocol):
 
     def _hang_up(self) -> None:
         self._client = None
-        self.body.rest()
+        self.firmware.rest()
 
 
 def _chunk_packet(chunk: Chunk) -> Any:

@@ -10,15 +10,22 @@ import sys
 import time
 from collections.abc import AsyncIterator
 from socket import socket
-from typing import Any
+from typing import Any, Protocol
 
 from hardware.links import guard_process
-from hardware.links.channel import Channel
 from hardware.robot import RobotError
 
 
+class Guarded(Protocol):
+    def share(self) -> tuple[socket, tuple[str, int] | None]:
+        """A copy of the socket and, if that is not connected, the robot's address."""
+
+    def last_words(self) -> tuple[bytes, bytes]:
+        """What to send on it to stop the robot, even after one more command; then to disconnect."""
+
+
 class Guard:
-    def __init__(self, process: asyncio.subprocess.Process, channel: Channel) -> None:
+    def __init__(self, process: asyncio.subprocess.Process, channel: Guarded) -> None:
         assert process.stdin
         self._process, self._pipe, self._channel = process, process.stdin, channel
         self._due_s: float | None = None
@@ -38,7 +45,7 @@ class Guard:
 
 
 @contextlib.asynccontextmanager
-async def guarding(channel: Channel) -> AsyncIterator[Guard]:
+async def guarding(channel: Guarded) -> AsyncIterator[Guard]:
     connection, address = channel.share()
     # Its own session or group keeps the terminal's Ctrl-C, Ctrl-Z and hang-up away from it.
     options: dict[str, Any] = {"start_new_session": True, "pass_fds": [connection.fileno()]}

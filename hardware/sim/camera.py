@@ -7,7 +7,7 @@ import math
 import numpy as np
 from PIL import Image, ImageFilter
 
-from hardware.cozmo_body import FRAME_SIZE, HEAD_ANGLE_DEG
+from hardware.cozmo.body import FRAME_SIZE, HEAD_ANGLE_DEG
 from hardware.sim.floor import LIGHT_CELL_BITS, PIXELS_PER_MM, Floor
 from hardware.sim.scene import Optics
 from hardware.sim.track import Pose

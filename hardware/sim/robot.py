@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
-from hardware.cozmo_body import STEP_S
+from hardware.cozmo.body import STEP_S
 from hardware.robot import Pixels, Reading
 from hardware.sim.floor import Floor
 from hardware.sim.layouts import find_layout
@@ -44,6 +45,12 @@ class SimSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrin
                 "random scenes bring their own track and delay: give just one of these"
             )
         return self
+
+    @staticmethod
+    def displaced_by(name: str, value: Any) -> set[str]:
+        if (name == "scene" and value is not None) or (name == "randomise" and value):
+            return {"scene", "randomise", "track", "delay_steps"}
+        return {"scene", "randomise"} if name == "track" else set()
 
 
 class SimRobot:
@@ -90,15 +97,26 @@ class SimRobot:
 
     def place(self, seed: int, near: Reading | None = None) -> None:
         self.stop()
-        self.put_down(np.random.default_rng(seed), near)
+        self._put_down(np.random.default_rng(seed), near)
         self._changed.set()
 
-    def put_down(self, rng: np.random.Generator, near: Reading | None = None) -> None:
+    def start(self, rng: np.random.Generator) -> Reading:
+        self._put_down(rng)
+        return self.world.read()
+
+    def step(self, left_mm_s: float, right_mm_s: float) -> Reading:
+        self.world.step(left_mm_s, right_mm_s)
+        return self.world.read()
+
+    def markings(self) -> list[NDArray[np.complex128]]:
+        track = self.world.track
+        across = track.tangents * (track.layout.outer_mm - track.layout.tape_mm / 2)
+        return [] if self._randomise else [track.line + side * across for side in (1j, -1j)]
+
+    def _put_down(self, rng: np.random.Generator, near: Reading | None = None) -> None:
         if self._randomise:
-            self.world, near = (
-                World(random_scene(int(rng.integers(FIRST_TRAINING_SCENE, 2**31)))),
-                None,
-            )
+            scene = random_scene(int(rng.integers(FIRST_TRAINING_SCENE, 2**31)))
+            self.world, near = World(scene), None
         self.world.place(rng, near)
 
     @property

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from hardware.cozmo.body import TREAD_SPACING_MM
 from hardware.sim.layouts import random_layout
 from hardware.sim.track import Layout
 
@@ -44,8 +45,7 @@ class Mechanics:
     delay_steps: int = 2
     mismatch: float = 0.0
     """By this share, the left tread covers more ground than it should, and the right less."""
-    spacing_mm: float = 56.0
-    """The treads' effective spacing: more than their 45 mm, because they skid in turns."""
+    spacing_mm: float = TREAD_SPACING_MM
     speed_noise: float = 0.03
 
 

@@ -3,7 +3,7 @@
 import cmath
 import math
 
-from hardware.cozmo_body import FORWARD_MM_S, TURN_MM_S
+from hardware.cozmo.body import FORWARD_MM_S, TURN_MM_S
 from hardware.sim.scene import Mechanics
 from hardware.sim.track import LanePose, Pose, Track
 

@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from hardware.cozmo_body import STEP_S, TREAD_ACCELERATION_MM_S2, limit_tread
+from hardware.cozmo.body import STEP_S, TREAD_ACCELERATION_MM_S2, limit_tread
 from hardware.sim.scene import Mechanics
 from hardware.sim.track import Pose
 

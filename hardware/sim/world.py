@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from hardware.cozmo_body import FRAME_SIZE, STEP_S, prepare_frame
-from hardware.robot import ODOMETRY, Reading
+from hardware.cozmo.body import COZMO, FRAME_SIZE, STEP_S
+from hardware.robot import ODOMETRY, TREAD_SPEEDS, Reading
 from hardware.sim.camera import Camera
 from hardware.sim.floor import Floor
 from hardware.sim.scene import Mechanics, Scene
@@ -19,6 +19,7 @@ BRIGHTNESS_SPREAD = 0.15
 TAPE_CLEARANCE_MM = 5.0  # the robot has left the lane once its centre is this close to a tape
 
 SIGNALS = ODOMETRY | {
+    *TREAD_SPEEDS,
     "lane_offset_mm",
     "lane_heading_rad",
     "progress_mm",
@@ -79,6 +80,7 @@ class World:
             "x_mm": self.odometry.position.real,
             "y_mm": self.odometry.position.imag,
             "heading_rad": self.odometry.heading_rad,
+            **dict(zip(TREAD_SPEEDS, self.treads.speeds_mm_s, strict=True)),
             "lane_offset_mm": self.lane.offset_mm,
             "lane_heading_rad": self.lane.heading_rad,
             "progress_mm": self.progress_mm,
@@ -88,7 +90,7 @@ class World:
             "true_heading_rad": self.pose.heading_rad,
         }
         return Reading(
-            prepare_frame(picture),
+            COZMO.frame_of(picture),
             self._steps * STEP_S,
             signals,
             camera=np.asarray(picture),

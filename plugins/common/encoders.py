@@ -1,6 +1,7 @@
 """From observations to features."""
 
 import copy
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -79,6 +80,8 @@ class ImageEncoder(nn.Module):
 class Encoder(nn.Module):
     """The image's features beside the vector, (B, size)."""
 
+    __call__: Callable[..., Tensor]
+
     def __init__(self, spaces: Spaces, settings: NetworkSettings) -> None:
         super().__init__()
         self.image = ImageEncoder(spaces.image, settings) if spaces.image else None
@@ -87,7 +90,7 @@ class Encoder(nn.Module):
     def forward(self, observation: Observation) -> Tensor:
         if self.image is None:
             return observation["vector"]
-        features = self.image.forward(observation["image"])
+        features: Tensor = self.image(observation["image"])
         if "vector" in observation:
             return torch.cat([features, observation["vector"]], dim=1)
         return features
@@ -102,7 +105,7 @@ class Decoder(nn.Module):
         self.linear = nn.Linear(features, self._thumbnails(torch.empty(1, *shape)).shape[1])
 
     def loss(self, features: Tensor, images: Tensor) -> Tensor:
-        return self._weight * F.mse_loss(self.linear.forward(features), self._thumbnails(images))
+        return self._weight * F.mse_loss(self.linear(features), self._thumbnails(images))
 
     def _thumbnails(self, images: Tensor) -> Tensor:
         return standardised(centre_crop(images, (self._stride - 1) // 2, self._stride)).flatten(1)
@@ -138,7 +141,7 @@ class Encoders(nn.Module):
 
     def for_next(self, observation: Observation) -> tuple[Tensor, Tensor]:
         """What the actor and the target critic see of a next observation."""
-        features = self.target.forward(observation)
+        features = self.target(observation)
         return self.for_actor(observation, features), features
 
     def actor_parameters(self) -> list[nn.Parameter]:
@@ -146,4 +149,4 @@ class Encoders(nn.Module):
 
     def for_actor(self, observation: Observation, critic_features: Tensor) -> Tensor:
         """What the actor sees, reusing the critic's pass where the encoder is shared."""
-        return critic_features.detach() if self.shared else self.actor.forward(observation)
+        return critic_features.detach() if self.shared else self.actor(observation)

@@ -1,5 +1,6 @@
 """Fully connected networks."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import torch
@@ -23,6 +24,8 @@ class Mlp(nn.Module):
     (B, inputs) to (copies, B, outputs).
     """
 
+    __call__: Callable[..., Tensor]
+
     def __init__(
         self, inputs: int, outputs: int, settings: NetworkSettings, copies: int | None = None
     ) -> None:
@@ -32,8 +35,7 @@ class Mlp(nn.Module):
         wide = min(settings.hidden, default=0) >= WIDE
         self._halves = settings.bfloat16 and wide and _cpu_has_bfloat16()
         stack = (copies,) if copies else ()
-        # A plain list, because looking parameters up through nn.Module costs as much as a layer.
-        self._layers: list[tuple[Tensor, Tensor]] = []
+        self._depth = len(settings.hidden)
         for i, (fan_in, fan_out) in enumerate(pairwise([inputs, *settings.hidden, outputs])):
             bound = bias_bound = fan_in**-0.5
             if settings.initialisation == "xavier":
@@ -42,19 +44,22 @@ class Mlp(nn.Module):
             bias = nn.Parameter(torch.empty(*stack, 1, fan_out).uniform_(-bias_bound, bias_bound))
             self.register_parameter(f"weight{i}", weight)
             self.register_parameter(f"bias{i}", bias)
-            self._layers.append((weight, bias))
 
     def forward(self, x: Tensor) -> Tensor:
         linear = torch.baddbmm if self._copies else torch.addmm
         if self._copies:
             x = x.expand(self._copies, -1, -1)
-        *hidden, (last_weight, last_bias) = self._layers
-        for weight, bias in hidden:
+        for i in range(self._depth):
+            weight, bias = self._layer(i)
             if self._halves and self.training and x.is_cpu and weight.shape[-2] >= WIDE:
                 x, weight, bias = x.bfloat16(), weight.bfloat16(), bias.bfloat16()
             x = linear(bias, x, weight)
             x = self._activation(F.layer_norm(x, x.shape[-1:]) if self._layer_norm else x)
-        return linear(last_bias, x.float() if self._halves else x, last_weight)
+        weight, bias = self._layer(self._depth)
+        return linear(bias, x.float() if self._halves else x, weight)
+
+    def _layer(self, index: int) -> tuple[Tensor, Tensor]:
+        return getattr(self, f"weight{index}"), getattr(self, f"bias{index}")
 
 
 class Critics(Mlp):
@@ -64,4 +69,4 @@ class Critics(Mlp):
         super().__init__(features + actions, 1, settings, copies)
 
     def values(self, features: Tensor, action: Tensor) -> Tensor:
-        return self.forward(torch.cat([features, action], dim=1)).squeeze(2)
+        return self(torch.cat([features, action], dim=1)).squeeze(2)

@@ -44,6 +44,8 @@ class NetworkSettings(AlgorithmSettings):
     """SGD has no momentum."""
     learning_rate: float = Field(default=1e-3, gt=0, le=1)
     """For every network."""
+    max_gradient_norm: float = Field(default=0, ge=0)
+    """A longer gradient is scaled down to this; 0 for no limit."""
     tau: float = Field(default=0.02, gt=0, le=1)
     """How far target networks move towards the learned ones in an update."""
 

@@ -38,13 +38,13 @@ class DdpgSettings(ActorSettings):
         return {**super().defaults_for(spaces), "updates_per_step": 2 if spaces.motors else 1}
 
 
-class Actor(nn.Module):
+class DeterministicActor(nn.Module):
     def __init__(self, encoder: Encoder, actions: int, settings: DdpgSettings) -> None:
         super().__init__()
         self.encoder, self.head = encoder, Mlp(encoder.size, actions, settings)
 
     def forward(self, observation: Observation) -> Tensor:
-        return self.head.forward(self.encoder.forward(observation)).tanh()
+        return self.head(self.encoder(observation)).tanh()
 
 
 class Ddpg(nn.Module):
@@ -57,7 +57,7 @@ class Ddpg(nn.Module):
         super().__init__()
         self.settings, self.actions = settings, spaces.action_size
         self.encoders = encoders = Encoders(spaces, settings)
-        self.actor = Actor(encoders.actor, self.actions, settings)
+        self.actor = DeterministicActor(encoders.actor, self.actions, settings)
         self.critic = Critics(encoders.size, self.actions, settings, copies=1)
         self.target_critic = copy.deepcopy(self.critic)
         self.target_head = copy.deepcopy(self.actor.head)
@@ -80,26 +80,26 @@ class Ddpg(nn.Module):
 
     def policy(self, context: EpisodeContext) -> Policy:
         if not context.explore:
-            return Policy(self.actor.forward)
+            return Policy(self.actor)
         s = self.settings
         epsilon = decay.linear(s.epsilon_start, s.epsilon_end, context.episode / s.epsilon_episodes)
         noise = ornstein_uhlenbeck(self.actions, s.noise_theta, s.noise_sigma, context.rng)
 
         def explore(observation: Observation) -> Tensor:
-            return (self.actor.forward(observation) + epsilon * next(noise)).clamp(-1, 1)
+            return torch.clamp(self.actor(observation) + epsilon * next(noise), -1, 1)
 
         return Policy(explore, {"epsilon": epsilon})
 
     def update(self, batch: Batch) -> Update:
         with torch.no_grad():
-            next_features = actor_features = self.encoders.target.forward(batch.next_observation)
+            next_features = actor_features = self.encoders.target(batch.next_observation)
             if self.target_actor_encoder:
-                actor_features = self.target_actor_encoder.forward(batch.next_observation)
-            next_action = self.target_head.forward(actor_features).tanh()
+                actor_features = self.target_actor_encoder(batch.next_observation)
+            next_action = self.target_head(actor_features).tanh()
             next_q = self.target_critic.values(next_features, next_action)[0]
             target = batch.reward + batch.discount * next_q
 
-        features = self.encoders.critic.forward(batch.observation)
+        features = self.encoders.critic(batch.observation)
         errors = self.critic.values(features, batch.action)[0] - target
         critic_loss = (batch.weight * errors.square()).mean()
         self.critic_optimiser.minimise(
@@ -107,7 +107,7 @@ class Ddpg(nn.Module):
         )
 
         features = features.detach()
-        unsquashed = self.actor.head.forward(self.encoders.for_actor(batch.observation, features))
+        unsquashed = self.actor.head(self.encoders.for_actor(batch.observation, features))
         action = unsquashed.tanh()
         actor_loss = -self.critic.values(features, action).mean()
         habits = habit_loss(action, next_action, batch, self.settings)

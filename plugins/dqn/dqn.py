@@ -52,14 +52,14 @@ class QHead(Mlp):
         self._dueling = settings.dueling
 
     def values(self, features: Tensor) -> Tensor:
-        outputs = self.forward(features)
+        outputs = self(features)
         if not self._dueling:
             return outputs
         value, advantages = outputs[:, :1], outputs[:, 1:]
         return value + advantages - advantages.mean(1, keepdim=True)
 
 
-class Actor(nn.Module):
+class GreedyQ(nn.Module):
     def __init__(self, encoder: Encoder, actions: int, settings: DqnSettings) -> None:
         super().__init__()
         self.encoder, self.head = encoder, QHead(encoder.size, actions, settings)
@@ -68,7 +68,7 @@ class Actor(nn.Module):
         return self.values(observation).argmax(1)
 
     def values(self, observation: Observation) -> Tensor:
-        return self.head.values(self.encoder.forward(observation))
+        return self.head.values(self.encoder(observation))
 
 
 class Dqn(nn.Module):
@@ -82,7 +82,7 @@ class Dqn(nn.Module):
         super().__init__()
         self.settings = settings
         self.encoders = encoders = Encoders(spaces, settings, separate_actor=False)
-        self.actor = Actor(encoders.critic, spaces.action_size, settings)
+        self.actor = GreedyQ(encoders.critic, spaces.action_size, settings)
         self.target_head = copy.deepcopy(self.actor.head)
         self.to(device)
         self.register_buffer("copied_at_episode", torch.tensor(0))
@@ -95,7 +95,7 @@ class Dqn(nn.Module):
 
     def policy(self, context: EpisodeContext) -> Policy:
         if not context.explore:
-            return Policy(self.actor.forward)
+            return Policy(self.actor)
         level = exploration.level(self.settings, context)
         if self.settings.exploration == "softmax":
             name, choose = "temperature", exploration.softmax(level, context.rng)
@@ -112,7 +112,7 @@ class Dqn(nn.Module):
             next_q = next_values.gather(1, chooser.argmax(1, keepdim=True))[:, 0]
             target = torch.addcmul(batch.reward, batch.discount, next_q)
 
-        features = self.encoders.critic.forward(batch.observation)
+        features = self.encoders.critic(batch.observation)
         q = self.actor.head.values(features).gather(1, batch.action[:, None])[:, 0]
         criterion = F.huber_loss if self.settings.huber else F.mse_loss
         loss = (batch.weight * criterion(q, target, reduction="none")).mean()

@@ -36,7 +36,7 @@ class SacSettings(ActorSettings):
         return {**super().defaults_for(spaces), "noise_correlation": 0.8 if spaces.image else 0.95}
 
 
-class Actor(nn.Module):
+class SquashedGaussian(nn.Module):
     """A Gaussian, squashed by tanh."""
 
     def __init__(self, encoder: Encoder, actions: int, settings: SacSettings) -> None:
@@ -44,11 +44,11 @@ class Actor(nn.Module):
         self.encoder, self.head = encoder, Mlp(encoder.size, 2 * actions, settings)
 
     def forward(self, observation: Observation) -> Tensor:
-        mean, _ = self.gaussian(self.encoder.forward(observation))
+        mean, _ = self.gaussian(self.encoder(observation))
         return mean.tanh()
 
     def gaussian(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        mean, log_std = self.head.forward(features).chunk(2, dim=1)
+        mean, log_std = self.head(features).chunk(2, dim=1)
         return mean, log_std.clamp(*LOG_STD_RANGE)
 
     def sample(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -71,7 +71,7 @@ class Sac(nn.Module):
         super().__init__()
         self.settings, self.actions = settings, spaces.action_size
         self.encoders = encoders = Encoders(spaces, settings)
-        self.actor = Actor(encoders.actor, self.actions, settings)
+        self.actor = SquashedGaussian(encoders.actor, self.actions, settings)
         self.critics = Critics(encoders.size, self.actions, settings, copies=2)
         self.target_critics = copy.deepcopy(self.critics)
         self.log_temperature = nn.Parameter(torch.tensor(math.log(settings.temperature)))
@@ -90,12 +90,12 @@ class Sac(nn.Module):
 
     def policy(self, context: EpisodeContext) -> Policy:
         if not context.explore:
-            return Policy(self.actor.forward)
+            return Policy(self.actor)
         rho = self.settings.noise_correlation
         noise = ornstein_uhlenbeck(self.actions, 1 - rho, math.sqrt(1 - rho**2), context.rng)
 
         def explore(observation: Observation) -> Tensor:
-            mean, log_std = self.actor.gaussian(self.actor.encoder.forward(observation))
+            mean, log_std = self.actor.gaussian(self.actor.encoder(observation))
             return torch.addcmul(mean, next(noise), log_std.exp()).tanh()
 
         return Policy(explore)
@@ -108,7 +108,7 @@ class Sac(nn.Module):
             next_q = self.target_critics.values(target_features, next_action).amin(0)
             target = batch.reward + batch.discount * (next_q - temperature * log_prob)
 
-        features = self.encoders.critic.forward(batch.observation)
+        features = self.encoders.critic(batch.observation)
         errors = self.critics.values(features, batch.action) - target
         critic_loss = (batch.weight * errors.square()).mean()
         self.critic_optimiser.minimise(

@@ -6,24 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from runtime import config, plan, registry, trust
-from runtime.api import EpisodeContext, Reward
-from runtime.carry import carried_over, drives_our_env
-from runtime.config import Assignment
-from runtime.control.cockpit import Cockpit
-from runtime.control.episode_loop import Recorder, Script
-from runtime.control.history import advance_mm, is_scored, laps, measure, seeds_of, spread
-from runtime.control.pilot import Pilot
-from runtime.control.program import Program, Spawn
+from runtime.acting.episode_loop import Recorder, Script, seeds_of
+from runtime.acting.policy_thread import PolicyThread
+from runtime.acting.trained import TrainedPolicy
 from runtime.episode import Episode
 from runtime.errors import UserError
-from runtime.policy import TrainedPolicy
-from runtime.settings import RunSettings
-from runtime.storage.files import Line
+from runtime.settings import config, registry, resolve
+from runtime.settings.config import Assignment
+from runtime.settings.run import RunSettings
+from runtime.storage import trust
+from runtime.storage.carry import carried_over, drives_our_env
+from runtime.storage.history import History
+from runtime.storage.lines import Line, spread
 from runtime.storage.reader import STARTER, Run
+from runtime.supervision.activity import Activity, Spawn
+from runtime.supervision.supervisor import Supervisor
+from runtime.training.tasks import Setup
 
 FIRST_EPISODE = 2**31  # far from the run's own episode numbers, so that the starts are new
-FIGURES = ("return", "steps", "distance_mm", "laps", "speed_mm_s", "steering_change")
 KEPT = ("env", "env_options", "pixels", "frames", "frame_size", "episode_steps", "reward", "robot")
 AFRESH = ("realtime", "operator", "hands_free", "seed", "host", "port")
 """How the run was paced and supervised does not carry over."""
@@ -31,27 +31,33 @@ AFRESH = ("realtime", "operator", "hands_free", "seed", "host", "port")
 
 def task_settings(run: Run, changes: Sequence[Assignment]) -> list[Assignment]:
     """The run's task. A change replaces what it names, and nothing else."""
-    changed = {key.removeprefix("sim."): value for key, value, _ in changes}
+    changed = {key: value for key, value, _ in changes}
     if idle := changed.keys() & RunSettings.model_fields.keys() - {*KEPT, *AFRESH}:
         raise UserError(f"{min(idle)} is a setting of training, and would do nothing in eval")
     trust.remember_own({key: changed.get(key) for key in ("env", "reward", "robot")})
-    if run.settings["env"] and changed.keys() & {"robot", "track"}:
+    if run.settings["env"] and {
+        key.rpartition(".")[2] for key in changed if "env_options" not in key
+    } & {"robot", "track"}:
         stored = _as_a_robots(run, changes) if drives_our_env(run) else []
     else:
         stored = [each for each in carried_over(run, KEPT, changes) if each.origin == "run"]
 
-    # A track, a scene and random scenes are three ways to say where; a scene has its own delay.
-    replaced = {"scene", "randomise"} if "track" in changed or run.path == STARTER else set()
-    if changed.get("scene") is not None or changed.get("randomise"):
-        replaced = {"scene", "randomise", "track", "delay_steps"}
-    return [*(a for a in stored if a.key.removeprefix("sim.") not in replaced), *changes]
+    if run.path == STARTER:  # where it was trained is no part of its task
+        stored = [each for each in stored if "." not in each.key]
+    if named := resolve.run_settings([*stored, *changes]).robot:
+        robot = registry.robot(named)
+        displaced_by = getattr(robot.settings, "displaced_by", lambda name, value: ())
+        given = config.values_for(robot.settings, robot.name, changes).items()
+        gone = {name for each in given for name in displaced_by(*each)}
+        stored = [each for each in stored if each.key.removeprefix(f"{robot.name}.") not in gone]
+    return [*stored, *changes]
 
 
 def _as_a_robots(run: Run, changes: Sequence[Assignment]) -> list[Assignment]:
     """The options of `CozmoDriver-v0` are settings: those that this robot and reward have."""
     stored = carried_over(run, ["env_options"])
     options = [a._replace(key=a.key.removeprefix("env_options.")) for a in stored]
-    settings = plan.run_settings([*options, *changes])
+    settings = resolve.run_settings([*options, *changes])
     assert settings.robot and settings.reward
     plugins = registry.robot(settings.robot), registry.reward(settings.reward)
     return [
@@ -61,54 +67,54 @@ def _as_a_robots(run: Run, changes: Sequence[Assignment]) -> list[Assignment]:
     ]
 
 
-class Evaluation(Program):
+class Evaluation(Activity):
     def __init__(
-        self, cockpit: Cockpit, policy: TrainedPolicy, reward: Reward, episodes: int, seed: int
+        self, supervisor: Supervisor, setup: Setup, policy: TrainedPolicy, episodes: int
     ) -> None:
-        super().__init__(cockpit)
-        self._policy, self._reward, self._wanted, self._seed = policy, reward, episodes, seed
-        self._pilot = Pilot(policy.actor)
-        cockpit.checks.append(self._pilot.check)
-        self.scored: list[Line] = []
+        self._supervisor, self._setup, self._wanted = supervisor, setup, episodes
+        self._policy, self._weights = PolicyThread(policy.acting), policy.weights
+        self.history = History()
+        self._figures: list[dict[str, float]] = []
         self.first: Episode | None = None
 
     async def run(self, spawn: Spawn) -> None:
-        task = self.cockpit.task
-        while len(self.scored) < self._wanted:
-            number = self.history.last_number + 1
-            world_seed, policy_seed = seeds_of(self._seed, FIRST_EPISODE + number)
-            context = EpisodeContext(False, 0, 0, np.random.default_rng(policy_seed))
-            await self._pilot.begin(context, policy_seed)
-            await self.cockpit.policy_may_drive()
+        settings, task, reward, _ = self._setup
+        while len(self._figures) < self._wanted:
+            number = self.history.next_number
+            world_seed, policy_seed = seeds_of(settings.seed, FIRST_EPISODE + number)
+            await self._policy.begin(policy_seed)
+            await self._supervisor.until(lambda: self._supervisor.state.driver == "policy")
             recorder = Recorder("test", task.format.observation.stack)
-            greedy = partial(self._pilot.act, weights=self._policy.weights)
-            script = Script(greedy, "test", world_seed)
-            await self.cockpit.play(script, recorder)
+            greedy = partial(self._policy.act, weights=self._weights)
+            await self._supervisor.play(Script(greedy, "test", world_seed), recorder)
             if recorder:
                 episode = recorder.episode()
-                line = {"episode": number, "total_steps": 0, **self._measure(episode)}
+                line = Line.of(episode, reward, task.goal, episode=number, total_steps=0, updates=0)
                 self.history.add(line)
-                if is_scored(line):
-                    self.scored.append(line)
+                if line.scored:
+                    self._figures.append(_figures_of(episode, line))
                     self.first = self.first or episode
 
+    def check(self) -> None:
+        self._policy.check()
+
     async def finish(self) -> None:
-        self._pilot.close()
+        self._policy.close()
 
     def results(self) -> dict[str, Any]:
-        results: dict[str, Any] = {"episodes": len(self.scored)}
-        if self.scored and "laps" in self.scored[0]:
-            results["lapped"] = sum(line["laps"] >= 1 for line in self.scored)
-        for name in FIGURES:
-            if values := [line[name] for line in self.scored if name in line]:
-                results[name] = spread(values)
+        results: dict[str, Any] = {"episodes": len(self._figures)}
+        if self._figures and "laps" in self._figures[0]:
+            results["lapped"] = sum(each["laps"] >= 1 for each in self._figures)
+        for name in max(self._figures, key=len, default={}):
+            results[name] = spread(each[name] for each in self._figures if name in each)
         return results
 
-    def _measure(self, episode: Episode) -> Line:
-        line, robot = measure(episode, self._reward, self.cockpit.task.lap_mm), self.cockpit.robot
-        if robot and (distance_mm := advance_mm(line)) is not None:
-            line |= {"distance_mm": distance_mm, "laps": laps(line)}
-            line["speed_mm_s"] = distance_mm / line["duration_s"]
-        if robot and len(episode) > 1:
-            line["steering_change"] = float(np.abs(np.diff(episode.actions[:, 1])).mean())
-        return line
+
+def _figures_of(episode: Episode, line: Line) -> dict[str, float]:
+    figures = {"return": line.return_, "steps": line.steps}
+    if (advance_mm := line.advance_mm) is not None:
+        figures |= {"distance_mm": advance_mm, "laps": line.laps}
+        figures["speed_mm_s"] = advance_mm / line.duration_s
+        if len(episode) > 1:
+            figures["steering_change"] = float(np.abs(np.diff(episode.actions[:, 1])).mean())
+    return figures

@@ -1,51 +1,46 @@
 """An episode as a GIF: the camera, beside the view from above if there is one."""
 
 import io
+import itertools
 import math
 
 import numpy as np
 from PIL import Image
 
-from hardware.robot import Pixels, Simulated
+from hardware.robot import Pixels, Simulated, body_of
 from runtime.episode import Episode
-from runtime.tasks.pixels import visible
+from runtime.spaces.pixels import pictures
 
 HEIGHT = 216
 MAX_PICTURES = 300
 SPARSEST = 20  # steps to a picture: enough for a lap of the longest track
 GREYS = 32  # few enough to hide sensor noise, which would triple the file
-_PALETTE = [level * 255 // (GREYS - 1) for level in range(GREYS) for _ in "rgb"] + [230, 60, 40]
+_COLOURS: list[tuple[int, ...]] = [(level * 255 // (GREYS - 1),) * 3 for level in range(GREYS)]
+_COLOURS += [rgb for rgb in itertools.product(range(0, 256, 51), repeat=3) if len({*rgb}) > 1]
 
 
-def film(episode: Episode, simulator: Simulated | None, *, aspect: float = 4 / 3) -> bytes:
+def film(episode: Episode, robot: object | None) -> bytes:
     """Plays at the speed at which it was driven."""
     every = min(max(2, math.ceil(len(episode) / MAX_PICTURES)), SPARSEST)
-    frames = visible(episode.frames["image"][: every * MAX_PICTURES : every, -1])
-    pictures = []
-    for index, frame in enumerate(frames):
-        panels = [_panel(frame // (256 // GREYS), aspect)]
-        if simulator:
-            signals = {name: values[index * every] for name, values in episode.signals.items()}
-            above = simulator.overhead(signals)
-            grey = above[..., 1] // (256 // GREYS)
-            coloured = above[..., 0] != above[..., 1]
-            panels.append(_panel(np.where(coloured, GREYS, grey), above.shape[1] / above.shape[0]))
-        picture = Image.fromarray(np.hstack(panels))
-        picture.putpalette(_PALETTE)
-        pictures.append(picture)
-    file = io.BytesIO()
-    pictures[0].save(
-        file,
-        "GIF",
-        save_all=True,
-        append_images=pictures[1:],
-        duration=round(1000 * every * float(episode.durations_s.mean()), -1),
-        loop=0,
-        optimize=False,
-    )
+    palette, shown = Image.new("P", (1, 1)), []
+    palette.putpalette([value for rgb in _COLOURS for value in rgb])
+    for moment in range(0, len(episode) + 1, every)[:MAX_PICTURES]:
+        camera = pictures(episode.frames["image"][moment])[-1]
+        panels = [_panel(camera, palette, body_of(robot).aspect if robot else None)]
+        if isinstance(robot, Simulated):
+            signals = {name: values[moment] for name, values in episode.signals.items()}
+            panels.append(_panel(robot.overhead(signals), palette, None))
+        shown.append(Image.fromarray(np.hstack(panels)))
+        shown[-1].putpalette(palette.getpalette() or [])
+    duration_ms = round(1000 * every * float(episode.durations_s.mean()), -1)
+    options = {"save_all": True, "append_images": shown[1:], "loop": 0, "optimize": False}
+    shown[0].save(file := io.BytesIO(), "GIF", duration=duration_ms, **options)
     return file.getvalue()
 
 
-def _panel(indices: Pixels, aspect: float) -> Pixels:
-    size = round(HEIGHT * aspect), HEIGHT
-    return np.asarray(Image.fromarray(indices).resize(size, Image.Resampling.NEAREST))
+def _panel(pixels: Pixels, palette: Image.Image, aspect: float | None) -> Pixels:
+    """As indices into the palette."""
+    picture = Image.fromarray(pixels).convert("RGB")
+    size = round(HEIGHT * (aspect or picture.width / picture.height)), HEIGHT
+    picture = picture.resize(size, Image.Resampling.NEAREST)
+    return np.asarray(picture.quantize(palette=palette, dither=Image.Dither.NONE))

@@ -12,26 +12,26 @@ import numpy as np
 from gymnasium import spaces
 from minari.data_collector.episode_buffer import EpisodeBuffer
 
-from runtime import plan, registry
 from runtime.api import Reward
-from runtime.carry import carried_over
 from runtime.episode import Episode
 from runtime.errors import UserError
+from runtime.settings import registry, resolve
+from runtime.spaces.formats import TaskFormat
 from runtime.storage import outputs
+from runtime.storage.carry import carried_over
 from runtime.storage.files import disk_errors
 from runtime.storage.reader import Run
-from runtime.tasks.formats import TaskFormat
 
 DATASET_ID = "episodes-v0"
 
 
 def to_minari(run: Run, root: Path) -> int:
     """Writes `root / DATASET_ID`, an episode at a time, and returns how many there were."""
-    numbers = [line["episode"] for line in run.lines() if line["kind"] != "test"]
+    numbers = [line.episode for line in run.lines() if line.kind != "test"]
     if not numbers:
         raise UserError(f"{run.path} has no episodes of its own to export")
     stored = [] if run.settings["env"] else carried_over(run, ["reward"])
-    reward = plan.reward_settings(registry.reward(stored[0].value if stored else "env"), stored)
+    reward = resolve.plugin_settings(registry.reward(stored[0].value if stored else "env"), stored)
     buffers = (_buffer(run.episode(number), run.task, reward) for number in numbers)
     with disk_errors(root):
         root.mkdir(parents=True, exist_ok=True)

@@ -12,12 +12,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from runtime.acting.trained import TrainedPolicy
 from runtime.episode import Frame
 from runtime.errors import UserError, one_line
-from runtime.policy import TrainedPolicy
+from runtime.spaces.codecs import ObservationCodec, as_batch
+from runtime.spaces.observations import Keys, Part
 from runtime.storage.reader import Run
-from runtime.tasks.codecs import ActionCodec, ObservationCodec, as_batch
-from runtime.tasks.observations import Keys, Part
 from runtime.threads import torch_on_one_thread
 
 REAL_OBSERVATIONS, RANDOM_OBSERVATIONS = 300, 32
@@ -31,8 +31,8 @@ class WholePolicy(nn.Module):
         super().__init__()
         self._layout = policy.run.task.action
         self.observations = ObservationCodec(policy.run.task.observation)
-        self.scaling, self.actor = policy.actor.scaling, policy.actor.algorithm.actor
-        self.actions = ActionCodec(self._layout)
+        self.scaling, self.actor = policy.acting.scaling, policy.acting.actor
+        self.actions = policy.acting.codec
 
     def forward(self, parts: list[Tensor]) -> list[Tensor]:
         actions = self.actions(self.actor(self.scaling(self.observations(parts))))
@@ -70,11 +70,11 @@ def to_onnx(policy: TrainedPolicy) -> tuple[bytes, float]:
 @torch_on_one_thread()
 def _stateless_actions(policy: TrainedPolicy, frames: list[Frame]) -> NDArray[Any]:
     """The policy's actions, which its `actor` alone must give, in whichever order it sees them."""
-    actor, codec = policy.actor, ActionCodec(policy.run.task.action)
+    acting = policy.acting
     policy.reset()
-    in_turn = np.array([actor.act(frame) for frame in frames])
-    batches = (actor.scaling(as_batch(frame)) for frame in reversed(frames))
-    alone = np.array([codec.decode(actor.algorithm.actor(batch)) for batch in batches])[::-1]
+    in_turn = np.array([acting.act(frame) for frame in frames])
+    batches = (acting.scaling(as_batch(frame)) for frame in reversed(frames))
+    alone = np.array([acting.codec.decode(acting.actor(batch)) for batch in batches])[::-1]
     if not np.allclose(in_turn, alone, rtol=1e-5, atol=1e-6):
         raise UserError(
             "this policy's action depends on more than its observation, such as on earlier steps,"
@@ -114,9 +114,9 @@ def _name(root: str, path: Keys) -> str:
 def _samples(run: Run, codec: ObservationCodec) -> list[list[NDArray[Any]]]:
     """Observations to check with, part by part: the run's longest episode, then random ones."""
     layout, rng, real = run.task.observation, np.random.default_rng(0), []
-    if learned := [line for line in run.lines() if line["kind"] != "test"]:
+    if learned := [line for line in run.lines() if line.kind != "test"]:
         with contextlib.suppress(UserError):
-            episode = run.episode(max(learned, key=lambda line: line["steps"])["episode"])
+            episode = run.episode(max(learned, key=lambda line: line.steps).episode)
             moments = range(min(len(episode) + 1, REAL_OBSERVATIONS))
             real = [codec.decode(episode.observation(i, layout.stack)) for i in moments]
     return real + [[_random(p, rng) for p in layout.parts] for _ in range(RANDOM_OBSERVATIONS)]

@@ -12,14 +12,15 @@ def approve(
     """Allow the code that a run names to be imported. Read it first."""
     from contextlib import closing
 
-    from runtime import plan, registry, trust
+    from runtime.settings import registry, resolve
+    from runtime.storage import trust
     from runtime.storage.claim import lock
     from runtime.storage.reader import Run
     from runtime.storage.store import Store
 
     stored = Run(run)
     if moved := options.gather(plugin=plugin, reward=reward, robot=robot):
-        named = plan.run_settings(moved).model_dump(include={role for role, *_ in moved})
+        named = resolve.run_settings(moved).model_dump(include={role for role, *_ in moved})
         for role, file in named.items():
             name = registry.FINDERS[role](file).name
             has_settings = bool(registry.FINDERS[role](file).settings.model_fields)

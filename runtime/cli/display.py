@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from runtime.control.program import Program
+from runtime.supervision.controls import Controls
 
 REFRESH_S = 0.25
 PLAIN_LINE_S = 5.0
@@ -29,10 +29,10 @@ class Display:
     def say(self, text: str) -> None:
         self._thread.submit(self._write, text)
 
-    async def follow(self, program: Program) -> None:
+    async def follow(self, controls: Controls) -> None:
         loop, written_s, last_line = asyncio.get_running_loop(), time.monotonic(), ""
         while True:
-            status = program.status()
+            status = controls.status()
             if self._console.is_interactive:
                 await loop.run_in_executor(self._thread, self._draw, status)
             elif time.monotonic() - written_s > PLAIN_LINE_S and headline(status) != last_line:

@@ -12,7 +12,9 @@ from runtime.cli import options
 def doctor(
     robot: options.Robot = None,
     address: options.Address = None,
-    move: Annotated[bool, typer.Option("--move", help="Also turn the treads briefly.")] = False,
+    move: Annotated[
+        bool, typer.Option("--move", help="Also steer left and right briefly.")
+    ] = False,
     frame: Annotated[
         Path | None, options.path("Where to save a picture. Default: doctor.png.", "FILE")
     ] = None,
@@ -20,13 +22,11 @@ def doctor(
 ) -> None:
     """Check a robot step by step, and say how to mend what fails."""
     from hardware.doctor import examine
-    from runtime import plan
+    from runtime.driving.task import RobotTask
     from runtime.storage import outputs
-    from runtime.tasks.robot_task import RobotTask
+    from runtime.training.tasks import set_up
 
-    _, task, _ = plan.task_and_reward(
-        options.gather(None, None, sets, robot=robot, address=address)
-    )
+    _, task, *_ = set_up(options.gather(None, None, sets, robot=robot, address=address))
     if not isinstance(task, RobotTask):
         raise typer.BadParameter("doctor checks robots, not envs")
     picture = frame or outputs.spare(Path("doctor.png"))

@@ -29,14 +29,13 @@ def evaluate(
     host: options.Host = None,
 ) -> None:
     """Measure a run's greedy policy, on any track or robot."""
-    from runtime import plan
+    from runtime.acting.trained import TrainedPolicy
     from runtime.analysis.evaluation import Evaluation, task_settings
     from runtime.analysis.film import film
     from runtime.cli.foreground import Foreground
-    from runtime.control.station import operate
-    from runtime.policy import TrainedPolicy
     from runtime.storage import files, outputs
     from runtime.storage.reader import to_stderr
+    from runtime.training.tasks import set_up
 
     if gif:
         outputs.check(gif)
@@ -50,24 +49,21 @@ def evaluate(
         "hands_free": hands_free,
     }
     changes = options.gather(None, None, sets, seed=seed, port=port, host=host, **flags)
-    settings, task, scorer = plan.task_and_reward(task_settings(policy.run, changes))
+    settings, task, *_ = setup = set_up(task_settings(policy.run, changes))
     policy.run.task.check_fits(task.format, str(run))
     task.format = task.format.converting_like(policy.run.task)
 
     with closing(task), Foreground(task, settings, to_stderr=True) as foreground:
-        evaluation = Evaluation(foreground.cockpit, policy, scorer, episodes, settings.seed)
+        evaluation = Evaluation(foreground.supervisor, setup, policy, episodes)
 
         async def prepare() -> Evaluation:
             return evaluation
 
-        foreground.run(operate(foreground.cockpit, prepare, foreground.services))
+        foreground.run(prepare)
 
     results = evaluation.results()
     if evaluation.first and "image" in evaluation.first.frames:
-        driven = foreground.cockpit.robot
-        data = film(
-            evaluation.first, driven.simulator if driven else None, aspect=4 / 3 if driven else 1
-        )
+        data = film(evaluation.first, getattr(task, "robot", None))
         path = gif or outputs.spare(outputs.default_place(policy.run.path, files.EVAL_FILM))
         try:
             outputs.write({path: data})

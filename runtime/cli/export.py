@@ -17,8 +17,8 @@ def export(
 ) -> None:
     """Write a policy as ONNX, and episodes for Minari."""
     require_extra("export", "export", "onnx", "onnxruntime", "onnxscript", "minari", "h5py")
+    from runtime.acting.trained import TrainedPolicy
     from runtime.analysis.onnx_export import to_onnx
-    from runtime.policy import TrainedPolicy
     from runtime.storage import files, outputs
 
     policy = TrainedPolicy.load(run, best=best)

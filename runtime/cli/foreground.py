@@ -1,35 +1,37 @@
-"""Runs a program as the terminal's job: signals, keys, the progress display and the console."""
+"""Runs an activity as the terminal's job: signals, keys, the progress display and the console."""
 
 import asyncio
 import sys
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Self
 
 from runtime.cli.display import Display
 from runtime.cli.keys import read_keys
 from runtime.cli.signals import Signals
-from runtime.console.access import Door
+from runtime.console.access import Listener
+from runtime.console.feed import View
 from runtime.console.server import serve
-from runtime.control.cockpit import Cockpit
-from runtime.control.program import Program
-from runtime.control.station import Service
-from runtime.settings import RunSettings
-from runtime.tasks.env_task import EnvTask
-from runtime.tasks.task import Task
+from runtime.envs.task import EnvTask
+from runtime.settings.run import RunSettings
+from runtime.supervision.activity import Activity
+from runtime.supervision.controls import Controls
+from runtime.supervision.notices import Notices
+from runtime.supervision.supervisor import Supervisor
+from runtime.supervision.task_group import Service, supervise
+from runtime.task import Task
 
-T = TypeVar("T")
 GRACE_S = 3.0
 
 
 class Foreground:
     def __init__(self, task: Task, settings: RunSettings, *, to_stderr: bool = False) -> None:
-        self._door = Door(settings.host, settings.port)
+        self._listener = Listener(settings.host, settings.port)
         self._display = Display(to_stderr=to_stderr)
-        self.cockpit = Cockpit(task, self._display.say)
-        self.services: list[Service] = [self._serve, self._display.follow, read_keys]
+        self._task, self.notices = task, Notices(self._display.say)
+        self.supervisor = Supervisor(task, self.notices.tell)
         self._signals = Signals()
 
     def __enter__(self) -> Self:
@@ -37,33 +39,42 @@ class Foreground:
 
     def __exit__(self, *exc_info: object) -> None:
         self._display.close()
-        self._door.socket.close()
+        self._listener.socket.close()
 
     @property
     def exit_code(self) -> int:
         return self._signals.exit_code
 
-    def run(self, work: Coroutine[Any, Any, T]) -> T:
-        """A signal stops the motors and lets the program save, however often it is sent."""
-        loop, task = asyncio.new_event_loop(), self.cockpit.task
+    def run(self, prepare: Callable[[], Awaitable[Activity]]) -> None:
+        """A signal stops the motors and lets the activity save, however often it is sent."""
+        loop, task = asyncio.new_event_loop(), self._task
+        services: list[Service] = [
+            self._serve,
+            self._display.follow,
+            partial(read_keys, self.notices.tell),
+        ]
 
-        def run_loop() -> T:
+        def run_loop() -> None:
             with asyncio.Runner(loop_factory=lambda: loop) as runner:
-                return runner.run(work)
+                runner.run(supervise(task, self.supervisor, self.notices, services, prepare))
 
-        with self._signals.caught(loop, partial(self.cockpit.close, "quit"), task.stop):
-            return self._beside(task, run_loop) if isinstance(task, EnvTask) else run_loop()
+        with self._signals.caught(loop, self.supervisor.close, task.stop):
+            if isinstance(task, EnvTask):
+                self._beside(task, run_loop)
+            else:
+                run_loop()
 
-    def _beside(self, env: EnvTask, run_loop: Callable[[], T]) -> T:
+    def _beside(self, env: EnvTask, run_loop: Callable[[], None]) -> None:
         """The env keeps the main thread, which its windows, signals and own event loop may need.
         Our loop takes another, and so can save and end the run while the env hangs.
         """
-        outcome: Future[T] = Future()
+        outcome: Future[None] = Future()
         returned = threading.Event()
 
         def loop_thread() -> None:
             try:
-                outcome.set_result(run_loop())
+                run_loop()
+                outcome.set_result(None)
             except BaseException as error:
                 outcome.set_exception(error)
             env.worker.close()
@@ -77,11 +88,11 @@ class Foreground:
         threading.Thread(target=loop_thread, name="loop", daemon=True).start()
         env.worker.work()
         returned.set()
-        return outcome.result()
+        outcome.result()
 
-    async def _serve(self, program: Program) -> None:
-        if run_dir := program.status().get("run_dir"):
+    async def _serve(self, controls: Controls) -> None:
+        if run_dir := controls.status().get("run_dir"):
             self._display.say(f"Run: {run_dir}")
-        for url in self._door.urls:
+        for url in self._listener.urls:
             self._display.say(f"Console: {url}")
-        await serve(self._door, program)
+        await serve(self._listener, View(self._task, self.supervisor), controls)

@@ -5,13 +5,14 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Callable
 
 from prompt_toolkit.input import create_input
 from prompt_toolkit.keys import Keys
 
-from runtime.control.commands import Command, Name
-from runtime.control.program import Program
 from runtime.errors import RefusedError
+from runtime.supervision.commands import Command, Name
+from runtime.supervision.controls import Controls
 
 CLIENT = "the terminal"
 LATE_STOP_S = 0.7
@@ -26,24 +27,23 @@ COMMANDS: dict[str, Name] = {
 }
 
 
-async def read_keys(program: Program) -> None:
+async def read_keys(tell: Callable[[str], None], controls: Controls) -> None:
     if not _has_keyboard():
         return
-    keyboard, cockpit = create_input(), program.cockpit
-    active_s = 0.0
+    keyboard, active_s = create_input(), 0.0
 
     def send(name: Name) -> None:
         try:
-            program.command(Command(command=name, client=CLIENT))
+            controls.command(Command(command=name, client=CLIENT))
         except RefusedError as error:
-            cockpit.tell(str(error))
+            tell(str(error))
 
     def on_input() -> None:
         for press in keyboard.read_keys():
             if press.key == Keys.ControlC:
                 signal.raise_signal(signal.SIGINT)
             elif press.key in (Keys.ControlM, Keys.ControlJ):
-                if cockpit.state.mode != "idle":
+                if not controls.idle:
                     send("stop")
                 elif time.monotonic() - active_s > LATE_STOP_S:
                     send("start")
@@ -52,7 +52,7 @@ async def read_keys(program: Program) -> None:
 
     with keyboard.raw_mode(), keyboard.attach(on_input):
         while not keyboard.closed:
-            if cockpit.state.mode != "idle":  # when idle, its control lapses, for a page to take
+            if not controls.idle:  # when idle, its control lapses, for a page to take
                 active_s = time.monotonic()
                 send("heartbeat")
             await asyncio.sleep(0.05)

@@ -17,7 +17,7 @@ def new_plugin(
     ] = "algorithm",
 ) -> None:
     """Write a working plugin package, with a test."""
-    from runtime import registry
+    from runtime.settings import registry
     from runtime.storage import outputs
 
     if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name) or len(name) > 40:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from runtime.config import Assignment
+    from runtime.settings.config import Assignment
 
 
 def text(meaning: str, metavar: str, *names: str) -> Any:
@@ -41,7 +41,7 @@ Track = Annotated[
     str | None,
     text("thesis (default), oval, kidney, serpentine, random[:SEED], or a TOML file.", "NAME"),
 ]
-Realtime = Annotated[bool, Option("--realtime", help="Run the simulator at 15 steps a second.")]
+Realtime = Annotated[bool, Option("--realtime", help="Run the simulator at its real speed.")]
 Best = Annotated[bool, Option("--best", help="The policy that tested best, not the latest.")]
 HandsFree = Annotated[bool, Option("--hands-free", help="The robot backs into the lane by itself.")]
 Steps = Annotated[int | None, text("Exit after this many steps in all, solved or not.", "N")]
@@ -58,7 +58,7 @@ def gather(
     preset: str | None = None, file: Path | None = None, sets: list[str] | None = None, **flags: Any
 ) -> "list[Assignment]":
     """In rising order of precedence: the preset, the file, the flags, --set."""
-    from runtime import config
+    from runtime.settings import config
 
     given = {key: value for key, value in flags.items() if value is not None and value is not False}
     return [

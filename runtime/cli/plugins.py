@@ -10,13 +10,14 @@ if TYPE_CHECKING:
 
 def plugins() -> None:
     """List the plugins and presets, with every setting."""
-    from runtime import config, registry
-    from runtime.settings import RunSettings
-    from runtime.tasks import driving
+    from hardware.robot import body_of
+    from runtime.driving import terms
+    from runtime.settings import config, registry
+    from runtime.settings.run import RunSettings
 
     print("Run settings")
     _print_settings("", RunSettings, {})
-    spaces = driving.task_format(2, ()).spaces
+    spaces = terms.task_format(body_of(None), 2, ()).spaces
     kinds: dict[registry.Kind, str] = {"algorithm": "plugin", "reward": "reward", "robot": "robot"}
     problems: list[str] = []
     for kind, option in kinds.items():

@@ -4,22 +4,25 @@ import shlex
 from typing import TYPE_CHECKING
 
 from runtime.analysis.film import film
-from runtime.control.history import describe_test
-from runtime.plan import Plan
+from runtime.driving.task import RobotTask
 from runtime.storage import files, outputs
+from runtime.task import Task
 
 if TYPE_CHECKING:
-    from runtime.control.session import Session
+    from runtime.training.phases import Training
 
 
-def summarise(session: "Session", plan: Plan) -> str:
-    history, schedule, run = session.history, session.schedule, session.store.run
-    finished, robot = schedule.finished(history), session.cockpit.robot
+def summarise(training: "Training", task: Task) -> str:
+    history, schedule, run = training.history, training.schedule, training.stored
+    finished, robot = (
+        schedule.finished(history),
+        task.robot if isinstance(task, RobotTask) else None,
+    )
     if not finished:
         verdict = "Saved"
     elif history.solved:
         verdict = "Solved"
-    elif schedule.stops_when_solved and (robot or plan.task.solved_return is not None):
+    elif schedule.stops_when_solved and (robot or task.goal.mean_return is not None):
         verdict = "Not solved within the budget"
     else:
         verdict = "Finished"
@@ -28,17 +31,18 @@ def summarise(session: "Session", plan: Plan) -> str:
         effort += f", {history.driving_s:,.0f} s of driving, {history.stops} stops"
     rows = [f"{verdict}: {effort}."]
 
-    if test := history.last_test:
-        rows.append(describe_test(test))
-        episode = run.episode(test["test"]) if finished and robot else None
+    if history.result:
+        rows.append(history.describe_test())
+        episode = run.episode(history.test) if finished and robot else None
         if robot and episode:
             path = run.path / files.LAP_FILM
-            outputs.write({path: film(episode, robot.simulator)})
+            outputs.write({path: film(episode, robot)})
             rows.append(f"Film of {'a lap' if history.solved else 'the last test'}: {path}")
 
     folder = shlex.quote(run.path.as_posix())
     more_steps = f" --steps {max(2 * history.steps, 1000)}" if finished else ""
     tries = [f"report {folder}", f"resume {folder}{more_steps}"]
     if finished and robot and history.solved:
-        tries = [f"eval {folder} --track kidney", tries[0], "--realtime --operator manual"]
+        elsewhere = " --track kidney" if "track" in robot.Settings.model_fields else ""
+        tries = [f"eval {folder}{elsewhere}", tries[0], "--realtime --operator manual"]
     return "\n".join(["", *rows, "Try next:", *(f"  python -m runtime {each}" for each in tries)])

@@ -1,18 +1,19 @@
 """What the main command and `resume` share."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from runtime.config import Assignment
 from runtime.errors import UserError
 from runtime.learning.process import LearnerProcess
+from runtime.settings.config import Assignment
 
 if TYPE_CHECKING:
-    from runtime.plan import Plan
     from runtime.storage.reader import Run
     from runtime.storage.store import Store
+    from runtime.training.phases import Training
+    from runtime.training.plan import Plan
 
 RESUME_MAY_CHANGE = ("steps", "address", "device", "threads", "port", "backup_s")
 
@@ -20,8 +21,8 @@ RESUME_MAY_CHANGE = ("steps", "address", "device", "threads", "port", "backup_s"
 def start(assignments: Sequence[Assignment], run_dir: Path | None, *, summary: bool = True) -> int:
     with LearnerProcess() as learner:
         # These imports take a second, which the learner spends on its own.
-        from runtime.plan import new_plan
         from runtime.storage.claim import check_free
+        from runtime.training.plan import new_plan
 
         if run_dir:
             check_free(run_dir)
@@ -30,12 +31,12 @@ def start(assignments: Sequence[Assignment], run_dir: Path | None, *, summary: b
 
 def go_on(run_dir: Path, changes: Sequence[Assignment], *, summary: bool = True) -> int:
     with LearnerProcess() as learner:
-        from runtime.carry import carried_over
-        from runtime.plan import make_plan
-        from runtime.settings import RunSettings
+        from runtime.settings.run import RunSettings
+        from runtime.storage.carry import carried_over
         from runtime.storage.claim import lock
         from runtime.storage.reader import STARTER, Run
         from runtime.storage.store import Store
+        from runtime.training.plan import make_plan
 
         run = Run(run_dir)
         if run.path == STARTER:
@@ -47,7 +48,7 @@ def go_on(run_dir: Path, changes: Sequence[Assignment], *, summary: bool = True)
 
 
 def _check_changes(run: "Run", changes: Sequence[Assignment]) -> None:
-    from runtime.carry import safety_settings
+    from runtime.storage.carry import safety_settings
 
     allowed = [*RESUME_MAY_CHANGE, *safety_settings(run)]
     for key, value, _ in changes:
@@ -57,7 +58,7 @@ def _check_changes(run: "Run", changes: Sequence[Assignment]) -> None:
                 f" For anything else, start a new run --from {run.path}"
             )
         if key == "steps" and isinstance(value, int | float):
-            taken = max((line["total_steps"] for line in run.lines()), default=0)
+            taken = max((line.total_steps for line in run.lines()), default=0)
             if value < taken:
                 raise UserError(f"--steps is the new total, and {run.path} has {taken:,} already")
 
@@ -72,12 +73,25 @@ def _train(
     from runtime.cli.foreground import Foreground
     from runtime.cli.summary import summarise
 
-    with closing(plan.task), Foreground(plan.task, plan.settings) as foreground:
-        from runtime.control.launch import train
+    training = None
+    with (
+        closing(plan.task),
+        Foreground(plan.task, plan.settings) as foreground,
+        ExitStack() as exits,
+    ):
+        from runtime.training.launch import open_training
 
-        cockpit = foreground.cockpit
-        work = train(plan, learner, place(cockpit.tell), cockpit, foreground.services)
-        session = foreground.run(work)
-    if session and summary:
-        print(summarise(session, plan))
+        notices = foreground.notices
+        opened = place(notices.tell)
+
+        async def prepare() -> "Training":
+            nonlocal training
+            training = await open_training(
+                plan, learner, opened, foreground.supervisor, notices, exits
+            )
+            return training
+
+        foreground.run(prepare)
+    if training and summary:
+        print(summarise(training, plan.task))
     return foreground.exit_code

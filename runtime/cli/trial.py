@@ -15,7 +15,7 @@ def trial(run_dir: Path, table: str, sweep_pid: int) -> None:
     import psutil
 
     from runtime.cli import training
-    from runtime.config import from_table
+    from runtime.settings.config import from_table
     from runtime.storage.files import holds_run
 
     def stop_with_sweep() -> None:

@@ -11,7 +11,7 @@ import psutil
 from aiohttp import web
 
 from runtime.errors import UserError
-from runtime.settings import DEFAULT_PORT
+from runtime.settings.run import DEFAULT_PORT
 
 COMMANDS_PER_S = 100
 HEADERS = {
@@ -23,7 +23,7 @@ HEADERS = {
 }
 
 
-class Door:
+class Listener:
     """The listening socket. It is opened first of all, so that a taken port is found at once."""
 
     def __init__(self, host: str, port: int | None) -> None:

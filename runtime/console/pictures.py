@@ -9,7 +9,7 @@ from PIL import Image
 
 from hardware.robot import Pixels, Reading, Simulated
 from runtime.episode import Episode, Frame
-from runtime.tasks.pixels import visible
+from runtime.spaces.pixels import pictures
 
 SHEET_COLUMNS = 32
 MAX_SHOWN_CHANNELS = 4
@@ -22,19 +22,18 @@ def data_url(pixels: Pixels) -> str:
 
 
 def live_view(
-    reading: Reading | None, observation: Frame | None, simulator: Simulated | None
+    frames: list[Frame], reading: Reading | None, simulator: Simulated | None
 ) -> dict[str, Any]:
     view: dict[str, Any] = {}
     if reading:
         view["camera"] = data_url(reading.frame if reading.camera is None else reading.camera)
         if simulator:
             view["overhead"] = data_url(simulator.overhead(reading.signals))
-    if observation and "image" in observation:
-        view["observation"] = data_url(
-            np.hstack(list(map(visible, observation["image"][-MAX_SHOWN_CHANNELS:])))
-        )
-    if observation and "vector" in observation:
-        view["vector"] = np.nan_to_num(observation["vector"][:16].astype(float)).round(3).tolist()
+    if frames and "image" in frames[-1]:
+        shown = [picture for frame in frames for picture in pictures(frame["image"])]
+        view["observation"] = data_url(np.hstack(shown[-MAX_SHOWN_CHANNELS:]))
+    if frames and "vector" in frames[-1]:
+        view["vector"] = frames[-1]["vector"][:16].astype(float).round(3).tolist()
     return view
 
 
@@ -42,10 +41,10 @@ def replay_of(episode: Episode) -> dict[str, Any]:
     """The actions, and every frame on one sheet, row by row."""
     replay: dict[str, Any] = {"steps": len(episode), "actions": episode.actions.tolist()}
     if "image" in episode.frames:
-        frames = visible(episode.frames["image"][:, -1])
-        count, height, width = frames.shape
-        padded = np.pad(frames, ((0, -count % SHEET_COLUMNS), (0, 0), (0, 0)))
-        rows = padded.reshape(-1, SHEET_COLUMNS, height, width).swapaxes(1, 2)
-        sheet = data_url(rows.reshape(-1, SHEET_COLUMNS * width))
+        frames = [pictures(image)[-1] for image in episode.frames["image"]]
+        height, width = frames[0].shape[:2]
+        frames += [np.zeros_like(frames[0])] * (-len(frames) % SHEET_COLUMNS)
+        starts = range(0, len(frames), SHEET_COLUMNS)
+        sheet = data_url(np.vstack([np.hstack(frames[at : at + SHEET_COLUMNS]) for at in starts]))
         replay["frames"] = {"sheet": sheet, "columns": SHEET_COLUMNS, "size": [width, height]}
     return replay

@@ -11,13 +11,13 @@ from aiohttp import WSMsgType, web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import ValidationError
 
-from runtime.console.access import COMMANDS_PER_S, HEADERS, Door, RateLimit
-from runtime.console.feed import Feed
+from runtime.console.access import COMMANDS_PER_S, HEADERS, Listener, RateLimit
+from runtime.console.feed import Feed, View
 from runtime.console.metrics import StatusCollector
 from runtime.console.pictures import replay_of
-from runtime.control.commands import Command
-from runtime.control.program import Program
 from runtime.errors import UserError
+from runtime.supervision.commands import Command
+from runtime.supervision.controls import Controls
 
 STATIC = Path(__file__).with_name("static")
 MAX_MESSAGE_BYTES = 4096
@@ -32,10 +32,10 @@ class RequestError(UserError):
         self.status = status
 
 
-async def serve(door: Door, program: Program) -> None:
+async def serve(listener: Listener, view: View, controls: Controls) -> None:
     """Runs until cancelled."""
-    console = Console(program)
-    app = web.Application(middlewares=[door.guard, _as_json], client_max_size=MAX_MESSAGE_BYTES)
+    console = Console(controls, Feed(controls, view))
+    app = web.Application(middlewares=[listener.guard, _as_json], client_max_size=MAX_MESSAGE_BYTES)
     app.on_response_prepare.append(_add_headers)
     app.add_routes(
         [
@@ -52,16 +52,15 @@ async def serve(door: Door, program: Program) -> None:
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
     try:
-        await web.SockSite(runner, door.socket).start()
+        await web.SockSite(runner, listener.socket).start()
         await console.feed.run()
     finally:
         await runner.cleanup()
 
 
 class Console:
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        self.feed = Feed(program)
+    def __init__(self, controls: Controls, feed: Feed) -> None:
+        self._controls, self.feed = controls, feed
         self._http_limit = RateLimit()
         self._sockets = 0
         self._replaying = asyncio.Lock()
@@ -70,23 +69,24 @@ class Console:
         return web.FileResponse(STATIC / "index.html")
 
     async def status(self, request: web.Request) -> web.Response:
-        return web.json_response(self._program.status())
+        return web.json_response(self._controls.status())
 
     async def metrics(self, request: web.Request) -> web.Response:
-        text = generate_latest(StatusCollector(self._program.status()))
+        text = generate_latest(StatusCollector(self._controls.status()))
         return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def episodes(self, request: web.Request) -> web.Response:
         skip = request.query.get("skip", "0")
         if not skip.isdecimal() or len(skip) > 9:
             raise RequestError(400, "skip must be a whole number")
-        lines = self._program.history.lines[int(skip) : int(skip) + PAGE_LINES]
-        return web.json_response({"revision": self._program.revision, "episodes": lines})
+        history = self._controls.history
+        lines = [line.to_json() for line in history.lines[int(skip) : int(skip) + PAGE_LINES]]
+        return web.json_response({"revision": history.revision, "episodes": lines})
 
     async def episode(self, request: web.Request) -> web.Response:
         async with self._replaying:  # one at a time, so that they cannot crowd out the policy
             try:
-                episode = await self._program.episode(int(request.match_info["number"]))
+                episode = await self._controls.episode(int(request.match_info["number"]))
             except UserError as error:
                 raise RequestError(404, str(error)) from None
             text = await asyncio.to_thread(lambda: json.dumps(replay_of(episode)))
@@ -95,9 +95,9 @@ class Console:
     async def command(self, request: web.Request) -> web.Response:
         received_s = time.perf_counter()
         command = _parse(await request.read(), self._http_limit)
-        if work := self._program.command(command, received_s):
+        if work := self._controls.command(command, received_s):
             await work
-        return web.json_response(self._program.status())
+        return web.json_response(self._controls.status())
 
     async def socket(self, request: web.Request) -> web.WebSocketResponse:
         if self._sockets >= MAX_SOCKETS:
@@ -116,13 +116,13 @@ class Console:
                 try:
                     command = _parse(message.data, limit)
                     client = command.client
-                    self._program.command(command, received_s)
+                    self._controls.command(command, received_s)
                 except UserError as error:
                     refusal[:] = [str(error)]
                 await asyncio.sleep(0)  # a flood of buffered messages must not hold the loop
         finally:
             if client:
-                self._program.cockpit.release(client)
+                self._controls.release(client)
             self._sockets -= 1
             sender.cancel()
         return socket

@@ -11,16 +11,18 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from runtime import config, plan, registry
 from runtime.episode import Episode
 from runtime.errors import UserError, one_line
 from runtime.learning.average import Average
 from runtime.learning.mirror import mirrored_rewards
-from runtime.learning.replay import Replay
+from runtime.learning.replay.ring import Ring
+from runtime.learning.replay.transitions import Transitions
 from runtime.learning.statistics import Statistics
+from runtime.settings import config, registry, resolve
+from runtime.spaces.formats import TaskFormat
+from runtime.spaces.scaling import Scaling
 from runtime.storage.archive import DamagedError, pack, unpack
 from runtime.storage.files import read_episode
-from runtime.tasks.formats import TaskFormat
 
 SLICE_S = 0.25
 """`learn` answers at least this often, so that other requests never wait long."""
@@ -40,16 +42,17 @@ class Progress:
 class Learner:
     def __init__(self, settings: Mapping[str, Any], task: TaskFormat) -> None:
         assignments = config.from_table(settings)
-        run = plan.run_settings(assignments)
+        run = resolve.run_settings(assignments)
         assert run.reward
         self.task, self._device = task, run.device
         _prepare_torch(run.device, run.threads)
         torch.manual_seed(run.seed)
         self._rng = np.random.default_rng(run.seed)
         plugin = registry.algorithm(run.plugin)
-        self._settings = plan.algorithm_settings(plugin, task, assignments)
-        self._reward = plan.reward_settings(registry.reward(run.reward), assignments)
+        self._settings = resolve.algorithm_settings(plugin, task.spaces, assignments)
+        self._reward = resolve.plugin_settings(registry.reward(run.reward), assignments)
         self.algorithm = plugin.cls(task.spaces, self._settings, run.device)
+        self._scaling = Scaling(task.observation)
         self._inherited: dict[str, Any] = {}
         """The statistics of the run that this one started from."""
         self._forget_experience()
@@ -58,25 +61,27 @@ class Learner:
         self._metrics: dict[str, Any] = {}
 
     def add(self, piece: Episode) -> None:
-        mirror, in_mirror = self.task.action.mirror, None
-        if mirror and self.replay.mirrors:
-            in_mirror = mirrored_rewards(piece, self._reward, mirror)
-        self.replay.add(piece, piece.rewards(self._reward), in_mirror)
+        views = [piece.rewards(self._reward)]
+        if self.ring.views > 1:
+            in_mirror = mirrored_rewards(piece, self._reward, self.task)
+            views += [] if in_mirror is None else [in_mirror]
+        self.ring.add(piece, rewards := np.array(views))
+        self._statistics.add_rewards(rewards)
         fresh = slice(piece.start > 0, None)  # a later piece's first frame is counted already
         self._statistics.add({key: frames[fresh] for key, frames in piece.frames.items()})
         self._rescale = True
 
     def learn(self, until_updates: int) -> Progress:
         started_s, started_cpu_s = time.perf_counter(), time.process_time()
-        if not self.replay:  # every episode file was damaged, so these updates can never be made
+        if not self.ring:  # every episode file was damaged, so these updates can never be made
             self._updates = max(self._updates, until_updates)
         if self._rescale and self._updates < until_updates:  # only with the weights, which match it
-            self.replay.scaling.load(self._statistics.numbers())
+            self._scaling.load(self._statistics.numbers())
             self._rescale = False
         while self._updates < until_updates and time.perf_counter() - started_s < SLICE_S:
-            batch, slots = self.replay.sample(self._rng)
+            batch, slots = self.sampler.sample(self._rng, self._statistics.reward_scale)
             update = self.algorithm.update(batch)
-            self.replay.reprioritise(slots, update.errors)
+            self.sampler.picker.learn(slots, update.errors)
             self._metrics.update(update.metrics)
             self._updates += 1
             self._average.follow(self._updates)
@@ -97,7 +102,7 @@ class Learner:
                 "actor": self._weights,
                 "algorithm": algorithm,
                 "metrics": self._plain_metrics(),
-                "replay": self.replay.state_dict(),
+                "replay": self.sampler.picker.state_dict(),
                 "statistics": self._statistics.totals,
                 "inherited": self._inherited,
                 "numpy_rng": self._rng.bit_generator.state,
@@ -127,7 +132,7 @@ class Learner:
     def load(self, state: bytes) -> None:
         self._load_weights(state)
         saved = unpack(state, only=("replay", "updates", "metrics", "numpy_rng", "torch_rng"))
-        self.replay.load_state_dict(saved["replay"])
+        self.sampler.picker.load_state_dict(saved["replay"])
         self._updates, self._metrics = saved["updates"], saved["metrics"]
         self._rng.bit_generator.state = saved["numpy_rng"]
         load_random_states(saved["torch_rng"], self._device)
@@ -140,12 +145,13 @@ class Learner:
 
     @property
     def _weights(self) -> dict[str, torch.Tensor]:
-        return self._average.weights | self.replay.scaling.numbers
+        return self._average.weights | self._scaling.numbers
 
     def _forget_experience(self) -> None:
-        self.replay = Replay(self.task, self._settings, self._device)
-        layout = self.task.observation
-        self._statistics = Statistics(layout, self._settings.scale_vector, self._inherited)
+        task, settings = self.task, self._settings
+        self.ring = Ring(task, settings.replay_steps, settings.mirror and bool(task.action.mirror))
+        self.sampler = Transitions(self.ring, settings, self._scaling, self._device)
+        self._statistics = Statistics(task.observation, settings, self._inherited)
         self._rescale = False
 
     def _load_weights(self, state: bytes) -> None:
@@ -153,7 +159,7 @@ class Learner:
             saved = unpack(state, only=("algorithm", "actor"))
             self.algorithm.load_state_dict(saved["algorithm"])
             self._average.load(saved["actor"])
-            self.replay.scaling.load(saved["actor"])
+            self._scaling.load(saved["actor"])
         except (RuntimeError, KeyError, ValueError) as error:
             reason = one_line(error)
             raise UserError(f"the saved weights do not fit this run's networks: {reason}") from None

@@ -7,15 +7,20 @@ from numpy.typing import NDArray
 
 from runtime.api import Reward
 from runtime.episode import Episode
-from runtime.tasks.driving import SIGNAL_MIRROR
+from runtime.spaces.formats import TaskFormat
 
 
 def mirrored_rewards(
-    episode: Episode, reward: Reward, action_mirror: tuple[float, ...]
+    episode: Episode, reward: Reward, task: TaskFormat
 ) -> NDArray[np.float64] | None:
     """None if the reward reads a signal whose mirror image is unknown, declared or not."""
-    signals = {name: SIGNAL_MIRROR.get(name, 1) * each for name, each in episode.signals.items()}
-    actions = episode.actions * np.array(action_mirror, episode.actions.dtype)
+    images = {
+        name: (-1 if source.startswith("-") else 1) * episode.signals[source.removeprefix("-")]
+        for name, source in task.signal_mirror.items()
+        if source.removeprefix("-") in episode.signals
+    }
+    actions = episode.actions * np.array(task.action.mirror, episode.actions.dtype)
     read: dict[str, list[float]] = {}
-    rewards = replace(episode, signals=signals, actions=actions).rewards(reward, read)
-    return rewards if reward.signals | read.keys() <= SIGNAL_MIRROR.keys() else None
+    mirrored = replace(episode, signals=episode.signals | images, actions=actions)
+    rewards = mirrored.rewards(reward, read)
+    return rewards if reward.signals | read.keys() <= images.keys() else None

@@ -1,17 +1,19 @@
-"""Learns the scale of an env's observations, for `runtime.tasks.scaling`.
+"""Learns the scale of rewards, and of an env's observations for `runtime.spaces.scaling`.
 
 The result depends on the frames alone, not on the pieces that they came in, so that it can be
 derived again from the episode files after an undo.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from runtime.tasks.observations import ObservationFormat
-from runtime.tasks.scaling import PREFIX
+from runtime.api import AlgorithmSettings
+from runtime.spaces.observations import ObservationFormat
+from runtime.spaces.scaling import PREFIX
 
 SAMPLED_FRAMES, SAMPLED_PIXELS = 128, 256
 FINE_DEVIATIONS = 4.0
@@ -20,16 +22,28 @@ FINE_DEVIATIONS = 4.0
 
 class Statistics:
     def __init__(
-        self, layout: ObservationFormat, scale_vector: bool, earlier: Mapping[str, Any]
+        self, layout: ObservationFormat, settings: AlgorithmSettings, earlier: Mapping[str, Any]
     ) -> None:
         """`earlier` is the `totals` of a run that this one starts from, or empty."""
         self._layout = layout
         self._scaled = [
-            scale_vector and part.kind == "vector"
+            settings.scale_vector and part.kind == "vector"
             for part in layout.parts
             for _ in range(part.size * (part.kind != "image"))
         ]
         self.totals: dict[str, Any] = {"frames": 0, **earlier}
+        self._scales_rewards, self._reward_squares, self._steps = settings.scale_rewards, 0.0, 0
+
+    @property
+    def reward_scale(self) -> float:
+        """Their root mean square."""
+        known = self._scales_rewards and self._reward_squares
+        return math.sqrt(self._reward_squares / self._steps) if known else 1.0
+
+    def add_rewards(self, views: NDArray[np.float64]) -> None:
+        squares = np.append(self._reward_squares, (views**2).mean(axis=0))
+        self._reward_squares = float(squares.cumsum()[-1])  # one by one, in order
+        self._steps += views.shape[1]
 
     def add(self, frames: Mapping[str, NDArray[Any]]) -> None:
         if not self._layout.raw:

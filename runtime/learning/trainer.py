@@ -17,7 +17,7 @@ class Trainer:
     """
 
     def __init__(self, learner: LearnerProcess, *, lockstep: bool) -> None:
-        self._learner, self.lockstep = learner, lockstep
+        self._learner, self.lockstep, self.check = learner, lockstep, learner.check
         self.latest: Progress
         self.published: Progress
         """What the actor uses."""

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from hardware.cozmo_body import tread_speeds
+from hardware.cozmo.body import COZMO, tread_speeds
 from hardware.sim.scene import FIRST_TRAINING_SCENE, random_scene
 from hardware.sim.scripted import steering_for
 from hardware.sim.track import LanePose
 from hardware.sim.world import World
+from runtime.driving.lane_network import UNIT_MM, WEIGHTS, LaneNetwork, motion_between, shrink
+from runtime.driving.trail import Action, Trail
 from runtime.storage.archive import pack
-from runtime.tasks.lane import UNIT_MM, WEIGHTS, LaneNetwork, motion_between, shrink
-from runtime.tasks.trail import Action, Trail
 
 SCENES, STEPS = 2000, 320
 EPOCHS, BATCH, WINDOW = 24, 20, 40
@@ -41,7 +41,7 @@ def wander(world: World, trail: Trail, rng: np.random.Generator) -> Iterator[Act
 
 def record(scene: int) -> tuple[Tensor, Tensor, Tensor]:
     """Frames, motions, and the truth: offset, heading, and whether it is outside."""
-    world, trail, rng = World(random_scene(scene)), Trail(), np.random.default_rng(scene)
+    world, trail, rng = World(random_scene(scene)), Trail(COZMO), np.random.default_rng(scene)
     world.place(rng)
     start = LanePose(world.lane.along_mm, *rng.normal(0, (10, 0.2)).clip((-30, -1), (30, 1)))
     world.pose, world.lane = world.track.pose_at(start), start

@@ -1,4 +1,8 @@
-"""TensorBoard events. Each episode is one record, so an undo can cut the file exactly."""
+"""TensorBoard events. Each episode is one record, so an undo can cut the file exactly.
+
+The framing is done here because tensorboardX can only append: it cannot read or cut a file, and
+the reader comes with all of TensorBoard.
+"""
 
 import struct
 import time
@@ -10,7 +14,7 @@ from tensorboardX.proto.summary_pb2 import Summary
 from tensorboardX.record_writer import masked_crc32c
 
 from runtime.storage import files
-from runtime.storage.files import Line
+from runtime.storage.lines import Line
 
 _HEADER = struct.Struct("<QI")  # a record is: length, its checksum, the event, its checksum
 
@@ -36,12 +40,13 @@ class Events:
 
 def _event(line: Line, timing: Mapping[str, float]) -> Event:
     scalars = {f"timing/{name}": value for name, value in timing.items()}
-    if line["kind"] in ("warmup", "train"):
-        scalars |= {"episode/return": line["return"], "episode/steps": line["steps"]}
-        scalars |= {f"learner/{name}": value for name, value in line["metrics"].items()}
-    scalars |= {f"test/{k}": v for k, v in line.get("result", {}).items() if v is not None}
+    if line.trains:
+        scalars |= {"episode/return": line.return_, "episode/steps": line.steps}
+        scalars |= {f"learner/{name}": value for name, value in line.metrics.items()}
+    if line.result:
+        scalars |= {f"test/{k}": v for k, v in line.result if v is not None and k != "goal"}
     values = [Summary.Value(tag=tag, simple_value=float(value)) for tag, value in scalars.items()]
-    return Event(wall_time=time.time(), step=line["total_steps"], summary=Summary(value=values))
+    return Event(wall_time=time.time(), step=line.total_steps, summary=Summary(value=values))
 
 
 def _record(event: Event) -> bytes:

@@ -8,13 +8,14 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from runtime.episode import Episode
+from runtime.episode import Ending, Episode
 from runtime.errors import UserError
 from runtime.storage.archive import DamagedError, pack, unpack
+from runtime.storage.lines import Line
 
 FORMAT = 2
 
@@ -33,9 +34,6 @@ MADE = LAP_FILM, EVAL_FILM, REPORT, EXPORT = "lap.gif", "eval.gif", "report", "e
 NAMES = frozenset({MANIFEST, INDEX, UNDO, LOG, LOCK, CODE, *FOLDERS, *MADE})
 SWEEP = "sweep.json"
 TEMPORARY = ".cozmo-rl-tmp"
-
-Line = dict[str, Any]
-"""An episode's summary: one line of the index."""
 
 _NUMBER = "[0-9]{6}|[1-9][0-9]{6,17}"  # as we write one; any other file is someone else's
 
@@ -102,7 +100,7 @@ def pack_episode(episode: Episode, line: Line) -> bytes:
     """The file holds its own line, so the index can always be made again."""
     return pack(
         {
-            "line": line,
+            "line": line.to_json(),
             "frames": episode.frames,
             "signal_names": list(episode.signals),
             "signals": np.stack(list(episode.signals.values())),
@@ -123,7 +121,7 @@ def read_episode(path: Path, *, frames: bool = True) -> Episode:
             signals=dict(zip(tree["signal_names"], tree["signals"], strict=True)),
             actions=tree["actions"],
             durations_s=tree["durations_s"],
-            ended_by=tree["line"]["ended_by"],
+            ended_by=Ending(tree["line"]["ended_by"]),
         )
     except (KeyError, TypeError, ValueError):
         raise DamagedError("it holds no episode") from None

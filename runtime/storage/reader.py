@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from runtime.episode import Episode
-from runtime.errors import UserError
-from runtime.settings import RunSettings
+from runtime.errors import UserError, one_line
+from runtime.settings.run import RunSettings
+from runtime.spaces.formats import TaskFormat
 from runtime.storage import files
 from runtime.storage.archive import DamagedError, unpack, verify
-from runtime.storage.files import Checkpoint, Line
-from runtime.storage.lines import checker
+from runtime.storage.files import Checkpoint
+from runtime.storage.lines import Line
 from runtime.storage.migrations import upgraded
-from runtime.tasks.formats import TaskFormat
 
 STARTER = Path(__file__).parents[1] / "shipped" / "starter"
 """The run that the name "starter" stands for."""
@@ -62,28 +62,29 @@ class Run:
 
     def lines(self) -> list[Line]:
         """A line for each kept episode. The episode files are the truth; the index is a cache."""
-        indexed, is_whole = {}, checker(self.task.signals)
+        indexed, signals = {}, self.task.signals
         with contextlib.suppress(OSError):
             for text in (self.path / files.INDEX).read_bytes().splitlines():
-                with contextlib.suppress(ValueError, RecursionError):  # torn by a crash
-                    if is_whole(line := json.loads(text)):
-                        indexed[line["episode"]] = line
+                with contextlib.suppress(ValueError):  # torn by a crash
+                    if (line := Line.model_validate_json(text)).is_whole(signals):
+                        indexed[line.episode] = line
         undo = self.pending_undo()
         for number in files.numbers_in(self.path / files.EPISODES):
             if number not in indexed and not (undo and number >= undo["episode"]):
                 try:
                     data = self.episode_path(number).read_bytes()
-                    line = unpack(data, only=("line",)).get("line")
-                    if not is_whole(line) or line["episode"] != number:
+                    line = Line.model_validate(unpack(data, only=("line",)).get("line"))
+                    if line.episode != number:
                         raise DamagedError("it is not that episode")
                     indexed[number] = line
-                except (DamagedError, OSError) as error:
-                    self.warn(f"{self.episode_path(number)} is damaged and left out: {error}")
+                except (DamagedError, OSError, ValueError) as error:
+                    path, reason = self.episode_path(number), one_line(error, 100)
+                    self.warn(f"{path} is damaged and left out: {reason}")
         return [indexed[n] for n in sorted(indexed) if not (undo and n >= undo["episode"])]
 
     def ran_in_full(self, test: Line) -> bool:
         """In format 1 a test ended at its first failure. Such a test gives no score."""
-        return bool(test["result"]["episodes"] >= self.settings["test_episodes"])
+        return bool(test.result and test.result.episodes >= self.settings["test_episodes"])
 
     def episode_path(self, number: int) -> Path:
         return files.numbered(self.path / files.EPISODES, number)
@@ -98,7 +99,7 @@ class Run:
         """The episode files that are learned from, in order."""
         imported = self.path / files.IMPORTED
         return [files.numbered(imported, number) for number in files.numbers_in(imported)] + [
-            self.episode_path(line["episode"]) for line in lines if line["kind"] != "test"
+            self.episode_path(line.episode) for line in lines if line.kind != "test"
         ]
 
     def checkpoints(self) -> list[Checkpoint]:
@@ -126,14 +127,14 @@ class Run:
             if state is None:
                 raise UserError(f"{self.path} has no whole checkpoint; `resume` would make one")
             return dict(unpack(state, only=("actor",))["actor"])
-        tests = [line for line in self.lines() if "result" in line]
+        tests = [
+            (line.result.solved, self.ran_in_full(line), line.result.mean, line.test)
+            for line in self.lines()
+            if line.result
+        ]
         if not tests:
             raise UserError(f"{self.path} has no finished test, so no best policy")
-        line = max(
-            reversed(tests),
-            key=lambda t: (t["result"]["solved"], self.ran_in_full(t), t["result"]["mean"]),
-        )
-        path = files.numbered(self.path / files.POLICIES, line["test"])
+        path = files.numbered(self.path / files.POLICIES, max(tests)[-1])
         try:
             return dict(unpack(path.read_bytes()))
         except (DamagedError, OSError) as error:

@@ -1,6 +1,6 @@
 """Writes a run directory. Every change is a commit that a crash leaves done or not done.
 
-The methods block; a session calls them through `runtime.storage.writer.Writer`.
+The methods block; a run calls them through `runtime.storage.writer.Writer`.
 """
 
 import contextlib
@@ -14,13 +14,14 @@ from filelock import FileLock
 
 from runtime.episode import Episode
 from runtime.errors import RefusedError
+from runtime.spaces.formats import TaskFormat
 from runtime.storage import files
 from runtime.storage.archive import DamagedError, pack, verify
 from runtime.storage.claim import check_free, lock
 from runtime.storage.events import Events
-from runtime.storage.files import Checkpoint, Line, disk_errors
+from runtime.storage.files import Checkpoint, disk_errors
+from runtime.storage.lines import Line
 from runtime.storage.reader import Run, Warn
-from runtime.tasks.formats import TaskFormat
 
 UNDO_DEPTH = 8
 BACKUPS_KEPT = 3
@@ -82,7 +83,7 @@ class Store:
         files.commit(copy, Path(source).read_bytes())
 
     def add_episode(self, episode: Episode, line: Line, timing: Mapping[str, float]) -> None:
-        path, data = self.run.episode_path(line["episode"]), files.pack_episode(episode, line)
+        path, data = self.run.episode_path(line.episode), files.pack_episode(episode, line)
         try:
             files.commit(path, data)
         except OSError:  # the disk is full, and driving is worth more than old checkpoints
@@ -173,4 +174,4 @@ def _manifest(settings: Mapping[str, Any], task: TaskFormat, imported_steps: int
 
 
 def _encode(lines: Sequence[Line]) -> bytes:
-    return "".join(json.dumps(line) + "\n" for line in lines).encode()
+    return "".join(json.dumps(line.to_json()) + "\n" for line in lines).encode()

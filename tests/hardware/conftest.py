@@ -9,11 +9,10 @@ import time
 import numpy as np
 import pytest
 
-from hardware.cozmo_body import STEP_S
+from hardware.cozmo.body import STEP_S
+from hardware.cozmo.robot import SdkRobot, WifiRobot
 from hardware.emulators.app import AppEmulator
 from hardware.emulators.robot import RobotEmulator
-from hardware.links.sdk import SdkRobot
-from hardware.links.wifi import WifiRobot
 from hardware.sim.layouts import find_layout
 from hardware.sim.scene import Scene
 from hardware.sim.world import World
@@ -25,7 +24,7 @@ PATIENCE_S = 20
 class Rig:
     def __init__(self, emulator, robot_class):
         self.emulator, self.robot_class = emulator, robot_class
-        self.faults, self.body = emulator.faults, emulator.body
+        self.faults, self.firmware = emulator.faults, emulator.firmware
         self.commands = emulator.wheel_commands
 
     def robot(self, **settings):
@@ -54,7 +53,7 @@ class Rig:
     async def drive(self, robot, left_mm_s=100, right_mm_s=100):
         """Drive, and wait until the robot does."""
         robot.drive(left_mm_s, right_mm_s)
-        await self.until(lambda: self.body.speeds_mm_s == (left_mm_s, right_mm_s))
+        await self.until(lambda: self.firmware.speeds_mm_s == (left_mm_s, right_mm_s))
 
     async def stopped(self):
         await self.until(lambda: self.commands[-1].is_stop)

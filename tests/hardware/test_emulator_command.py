@@ -2,7 +2,7 @@ import asyncio
 import subprocess
 import sys
 
-from hardware.links.sdk import SdkRobot
+from hardware.cozmo.robot import SdkRobot
 
 COMMAND = [sys.executable, "-m", "hardware.emulators", "cozmo"]
 

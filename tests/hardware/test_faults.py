@@ -6,7 +6,7 @@ import itertools
 
 import pytest
 
-from hardware.links import linked, wifi_channel
+from hardware.cozmo import wifi_channel
 from hardware.robot import RobotError
 
 
@@ -15,7 +15,7 @@ def never(reading):
 
 
 def give_up_sooner(patch):
-    patch.setattr(linked, "LOST_TICKS", 3)
+    patch.setattr("hardware.cozmo.robot.LOST_TICKS", 3)
     patch.setattr(wifi_channel, "CLOSE_S", 0.1)
 
 

@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 from pydantic import ValidationError
 
-from hardware.cozmo_body import prepare_frame
-from hardware.links.settings import LinkSettings
+from hardware.cozmo.body import COZMO
+from hardware.cozmo.settings import LinkSettings
 from hardware.robot import RobotError
 
 
@@ -22,12 +22,12 @@ async def test_a_session_from_posture_to_the_parting_stop(rig):
     robot.drive(50, 50)
     async with robot:
         first = await rig.read(robot)
-        await rig.until(lambda: rig.body.lift_height_mm == 92)
-        assert math.degrees(rig.body.head_angle_rad) == pytest.approx(-23)
-        assert rig.body.stops_on_cliff
+        await rig.until(lambda: rig.firmware.lift_height_mm == 92)
+        assert math.degrees(rig.firmware.head_angle_rad) == pytest.approx(-23)
+        assert rig.firmware.stops_on_cliff
         assert first.camera.shape == (240, 320)
         assert first.camera[120:].mean() > 50, "a torn frame's lower half is black"
-        assert np.array_equal(first.frame, prepare_frame(Image.fromarray(first.camera)))
+        assert np.array_equal(first.frame, COZMO.frame_of(Image.fromarray(first.camera)))
         assert np.abs(first.frame - rig.emulator.world.read().frame.astype(int)).mean() < 8
         assert robot.signals <= first.signals.keys()
         assert first.battery_v == pytest.approx(4.0)
@@ -82,10 +82,10 @@ async def test_odometry_goes_on_through_a_put_back_and_a_new_connection(rig):
         assert position(before) == pytest.approx(truth.position, abs=0.1)
         assert before.signals["heading_rad"] == pytest.approx(truth.heading_rad, abs=0.01)
 
-        rig.body.lift_height_mm = 32
+        rig.firmware.lift_height_mm = 32
         await asyncio.to_thread(rig.emulator.put_back)
         await rig.read(robot, lambda reading: reading.picked_up)
-        await rig.until(lambda: rig.body.origin == 2 and rig.body.lift_height_mm == 92)
+        await rig.until(lambda: rig.firmware.origin == 2 and rig.firmware.lift_height_mm == 92)
         assert rig.emulator.world.failure is None
         await rig.drive(robot)
         after, onward = await at_rest(), rig.emulator.world.odometry
@@ -118,7 +118,9 @@ async def test_it_stays_on_the_charger_and_takes_its_posture_once_off_it(rig):
         robot.drive(50, 50)
         assert all(reading.on_charger for reading in await rig.take(robot, 5))
         rig.faults.on_charger = False
-        await rig.until(lambda: rig.body.head_angle_rad < 0 and rig.body.lift_height_mm == 92)
+        await rig.until(
+            lambda: rig.firmware.head_angle_rad < 0 and rig.firmware.lift_height_mm == 92
+        )
     assert rig.drives() == []
 
 
@@ -127,7 +129,7 @@ async def test_cliff_stop_can_be_turned_off_for_a_dark_floor(rig):
     async with rig.robot(cliff_stop=False) as robot:
         await rig.drive(robot)
         reading = await rig.read(robot)
-    assert not rig.body.stops_on_cliff
+    assert not rig.firmware.stops_on_cliff
     assert reading.signals["cliff_seen"] and not reading.cliff
 
 
@@ -162,8 +164,8 @@ def test_an_address_must_be_host_and_port(address):
 def test_a_library_is_imported_only_on_entering_and_a_missing_one_is_explained():
     script = """
 import asyncio, sys
-from hardware.links.sdk import SdkRobot
-from hardware.links.wifi import WifiRobot
+from hardware.cozmo.robot import SdkRobot
+from hardware.cozmo.robot import WifiRobot
 from hardware.robot import RobotError
 robot = WifiRobot(WifiRobot.Settings(address="127.0.0.1:1"))
 print({"cozmo", "cozmoclad", "pycozmo", "torch"} & sys.modules.keys())

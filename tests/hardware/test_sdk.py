@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from cozmo.usbmux import usbmux
 
-from hardware.links import phone, sdk_channel
+from hardware.cozmo import phone, sdk_channel
 from hardware.robot import RobotError
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="the fakes need sh and Unix sockets")

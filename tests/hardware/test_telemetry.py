@@ -6,12 +6,12 @@ import pycozmo.camera
 import pytest
 from PIL import Image
 
-from hardware.links import minijpeg
-from hardware.links.telemetry import Picture, State, Status, Telemetry
+from hardware.cozmo import minijpeg
+from hardware.cozmo.telemetry import Picture, Report, Status, Telemetry
 
 NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (240, 320), dtype=np.uint8))
 PAYLOAD = minijpeg.encode(NOISE)
-CALM = State(1, 0j, 0.0, -0.4, 3.8, Status(0))
+CALM = Report(1, 0j, 0.0, -0.4, 3.8, Status(0))
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import threading
 import pytest
 from pycozmo.protocol_declaration import MAX_SEQ
 
-from hardware.links import wifi_channel, wifi_sender
+from hardware.cozmo import wifi_channel, wifi_sender
 from hardware.robot import RobotError
 
 
@@ -83,4 +83,4 @@ async def test_factory_firmware_is_explained_and_left_alone(wifi):
     wifi.faults.factory_firmware = True
     with pytest.raises(RobotError, match=r"factory firmware.*Cozmo app"):
         await wifi.robot().__aenter__()
-    assert wifi.body.head_angle_rad == 0 and wifi.drives() == []
+    assert wifi.firmware.head_angle_rad == 0 and wifi.drives() == []

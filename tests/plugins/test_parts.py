@@ -8,10 +8,10 @@ from plugins.common.optimiser import Optimiser
 from plugins.common.settings import NetworkSettings
 from plugins.dqn import exploration
 from plugins.sac.sac import Sac
-from runtime import config, registry
 from runtime.api import EpisodeContext, Step
 from runtime.learning.learner import Learner
-from runtime.plan import make_plan
+from runtime.settings import config, registry
+from runtime.training.plan import make_plan
 from tests.support import tiny_episode, tiny_task
 
 RNG = np.random.default_rng(0)

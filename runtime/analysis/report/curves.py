@@ -56,7 +56,7 @@ def _plots(contest: Contest) -> Iterator[Plot]:
         yield Plot(f"{name}-by-step", title, "steps", label, partial(_by_step, measure))
     title = f"Mean {judged.name} of the last 100 episodes"
     yield Plot("last-100", title, "episode", judged.label, _last_hundred)
-    metrics = {name for record in records for line in record.training for name in line["metrics"]}
+    metrics = {name for record in records for line in record.training for name in line.metrics}
     for name in sorted(metrics, reverse=True):
         label = name.replace("_", " ")
         title = "Noise (epsilon)" if name == "epsilon" else label.capitalize()
@@ -92,7 +92,7 @@ def _draw(axes: Axes, x: NDArray[Any], figures: list[Any], label: str, colour: s
 
 
 def _full_tests(record: Record) -> list[tuple[int, dict[str, float]]]:
-    return [(t["total_steps"], figures) for t in record.tests if (figures := record.figures(t))]
+    return [(t.total_steps, figures) for t in record.tests if (figures := record.figures(t))]
 
 
 def _tests(record: Record) -> Curve:
@@ -104,7 +104,7 @@ def _by_episode(measure: Measure, record: Record) -> Curve:
 
 
 def _by_step(measure: Measure, record: Record) -> Curve:
-    return _curve([(line["total_steps"], measure.of(line)) for line in record.training])
+    return _curve([(line.total_steps, measure.of(line)) for line in record.training])
 
 
 def _last_hundred(record: Record) -> Curve:
@@ -116,7 +116,7 @@ def _last_hundred(record: Record) -> Curve:
 
 def _metric(name: str) -> Callable[[Record], Curve]:
     return lambda record: _curve(
-        [(x["total_steps"], x["metrics"][name]) for x in record.training if name in x["metrics"]]
+        [(x.total_steps, x.metrics[name]) for x in record.training if name in x.metrics]
     )
 
 

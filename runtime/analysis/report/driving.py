@@ -7,33 +7,31 @@ import torch
 from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
 
-from hardware.robot import ODOMETRY, Pixels
-from hardware.sim.robot import SimRobot
+from hardware.robot import ODOMETRY, Mapped, Pixels, body_of
+from runtime.acting.trained import TrainedPolicy
 from runtime.analysis.film import film
 from runtime.analysis.report.figures import Picture, new_axes, new_figure, picture
 from runtime.analysis.report.record import Record
-from runtime.control.history import advance_mm
-from runtime.episode import FAILURES, Episode
+from runtime.episode import Episode
 from runtime.errors import UserError
-from runtime.policy import TrainedPolicy
-from runtime.storage.files import Line
-from runtime.tasks.codecs import ActionCodec
+from runtime.spaces.pixels import pictures
+from runtime.storage.lines import Line
 
 MAX_PATHS = 150
 PATCH, PATCH_STEP = 8, 4
 
 
 def driving_pictures(record: Record, suffix: str) -> Iterator[Picture]:
-    run, sim = record.run, SimRobot(record.sim) if record.sim else None
-    if {*run.task.signals} >= ODOMETRY and record.training:
-        yield _map(record, sim, suffix)
+    run = record.run
+    if record.training and (record.training[0].end_mm or {*run.task.signals} >= ODOMETRY):
+        yield _map(record, suffix)
     try:
         line, episode = _best_drive(record)
         name = "lap" if record.lapped(line) else "drive"
         verdict = "A lap" if record.lapped(line) else "The longest drive, which is no lap"
-        caption = f"{verdict}: episode {line['episode']} ({line['kind']}), {line['steps']} steps."
-        yield Picture(f"{name}{suffix}.gif", film(episode, sim), caption=caption)
-        yield _saliency(TrainedPolicy(run), episode, suffix)
+        caption = f"{verdict}: episode {line.episode} ({line.kind}), {line.steps} steps."
+        yield Picture(f"{name}{suffix}.gif", film(episode, record.robot), caption=caption)
+        yield _saliency(TrainedPolicy(run), episode, body_of(record.robot).aspect, suffix)
     except UserError as error:
         run.warn(f"a picture is left out: {error}")
 
@@ -43,39 +41,36 @@ def _best_drive(record: Record) -> tuple[Line, Episode]:
 
     def merit(line: Line) -> tuple[bool, bool, float]:
         lapped = record.lapped(line)
-        length = line["episode"] if lapped else advance_mm(line) or line["steps"]
-        return line["kind"] != "demo", lapped, length
+        length = line.episode if lapped else line.advance_mm or line.steps
+        return line.kind != "demo", lapped, length
 
     for line in sorted(record.lines, key=merit, reverse=True):
-        if "image" in (episode := record.run.episode(line["episode"])).frames:
+        if "image" in (episode := record.run.episode(line.episode)).frames:
             return line, episode
     raise UserError(f"{record.run.path} has no episode with pictures")
 
 
-def _map(record: Record, sim: SimRobot | None, suffix: str) -> Picture:
-    title = "Paths, and where episodes failed" if sim else "Paths by odometry, from each start"
+def _map(record: Record, suffix: str) -> Picture:
+    true = record.training[0].end_mm
+    title = "Paths, and where episodes failed" if true else "Paths by odometry, from each start"
     axes = new_axes(title, "x, mm", "y, mm")
-    if sim and record.sim and not record.sim.randomise:
-        track = sim.world.track
-        for side in (1j, -1j):
-            tape = track.line + side * track.tangents * (
-                track.layout.outer_mm - track.layout.tape_mm / 2
-            )
-            axes.plot(tape.real, tape.imag, color="0.8", linewidth=4, zorder=0)
+    if isinstance(record.robot, Mapped):
+        for marking in record.robot.markings():
+            axes.plot(marking.real, marking.imag, color="0.8", linewidth=4, zorder=0)
 
     count = len(record.training)
     numbers, paths, ends = [], [], []
     for index in np.unique(np.linspace(0, count - 1, MAX_PATHS).astype(int)):
         try:
-            episode = record.run.episode(record.training[index]["episode"], frames=False)
+            episode = record.run.episode(record.training[index].episode, frames=False)
         except UserError as error:
             record.run.warn(str(error))
             continue
         numbers.append(index + 1)
         paths.append(_path(episode))
         ends += [paths[-1][-1]] if episode.failed else []
-    if sim:  # every failure, not only those of the paths shown
-        ends = [line["end_mm"] for line in record.training if line["ended_by"] in FAILURES]
+    if true:  # every failure, not only those of the paths shown
+        ends = [line.end_mm for line in record.training if line.ended_by.failed]
     lines = LineCollection(paths, array=numbers, cmap="viridis", linewidths=1.2)
     axes.add_collection(lines)
     axes.figure.colorbar(lines, ax=axes, label="episode")
@@ -94,14 +89,20 @@ def _path(episode: Episode) -> NDArray[np.float64]:
     return np.column_stack([points.real, points.imag])
 
 
-def _saliency(policy: TrainedPolicy, episode: Episode, suffix: str) -> Picture:
+def _saliency(policy: TrainedPolicy, episode: Episode, aspect: float, suffix: str) -> Picture:
     figure = new_figure()
     figure.suptitle("What the policy looks at: how much hiding a patch changes its action")
     grid = figure.subplots(2, 3).flat
     for axes, moment in zip(grid, np.linspace(0, len(episode), 6).astype(int), strict=True):
         image = episode.observation(moment, policy.run.task.observation.stack)["image"]
-        heat, extent = _occlusion(policy, image), (0, 4, 0, 3)
-        axes.imshow(image[-1], cmap="gray", vmin=0, vmax=255, extent=extent)
+        heat, extent = _occlusion(policy, image), (0, aspect, 0, 1)
+        axes.imshow(
+            pictures(episode.frames["image"][moment])[-1],
+            cmap="gray",
+            vmin=0,
+            vmax=255,
+            extent=extent,
+        )
         glow = np.dstack([np.ones_like(heat), 0.25 * heat, np.zeros_like(heat), 0.8 * heat])
         axes.imshow(glow, extent=extent, interpolation="bilinear")
         axes.set_title(f"step {moment}", fontsize="small")
@@ -112,13 +113,13 @@ def _saliency(policy: TrainedPolicy, episode: Episode, suffix: str) -> Picture:
 @torch.no_grad()
 def _occlusion(policy: TrainedPolicy, image: Pixels) -> NDArray[np.float32]:
     """From 0 to 1. It needs no gradients, so it works for every algorithm."""
-    corners = range(0, image.shape[-1] - PATCH + 1, PATCH_STEP)
-    hidden = np.repeat(image[None], len(corners) ** 2 + 1, axis=0)
-    floor_grey = np.median(image)
-    for index, (top, left) in enumerate((y, x) for y in corners for x in corners):
+    tops, lefts = (range(0, side - PATCH + 1, PATCH_STEP) for side in image.shape[1:])
+    hidden = np.repeat(image[None], len(tops) * len(lefts) + 1, axis=0)
+    acting, floor_grey = policy.acting, np.median(image)
+    for index, (top, left) in enumerate((y, x) for y in tops for x in lefts):
         hidden[index, :, top : top + PATCH, left : left + PATCH] = floor_grey
-    chosen = policy.actor.algorithm.actor(policy.actor.scaling({"image": torch.from_numpy(hidden)}))
-    actions = ActionCodec(policy.run.task.action).forward(chosen)
-    change = (actions[:-1] - actions[-1]).norm(dim=1).reshape(len(corners), -1)
+    chosen = acting.actor(acting.scaling({"image": torch.from_numpy(hidden)}))
+    actions = acting.codec(chosen)
+    change = (actions[:-1] - actions[-1]).norm(dim=1).reshape(len(tops), -1)
     heat: NDArray[np.float32] = (change / change.max().clamp(min=1e-9)).numpy()
     return heat

@@ -49,7 +49,8 @@ def contests(records: list[Record]) -> list[Contest]:
     names = _labels(comparable([members[0] for members in alike]), ["plugin"] * (len(alike) == 1))
     by_task = _split(list(map(Group, names, alike)), lambda group: group.records[0].task)
     tasks = [groups[0].records[0].task for groups in by_task]
-    return list(map(Contest, _labels(tasks, ["env", "robot", "sim.track"]), by_task))
+    tracks = sorted({key for task in tasks for key in task if key.endswith(".track")})
+    return list(map(Contest, _labels(tasks, ["env", "robot", *tracks]), by_task))
 
 
 def comparable(records: list[Record]) -> list[Flat]:

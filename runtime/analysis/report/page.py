@@ -150,11 +150,13 @@ def _data(tasks: list[Contest]) -> dict[str, list[Row]]:
     episodes, tests = [], []
     for origin, record in _origins(tasks):
         for line in record.lines:
-            plain = {k: v for k, v in line.items() if not isinstance(v, dict | list)}
-            episodes.append(origin | line.get("metrics", {}) | plain)
+            plain = {k: v for k, v in line.to_json().items() if not isinstance(v, dict | list)}
+            episodes.append(origin | line.metrics | plain)
         for test in record.tests:
             score = (record.figures(test) or {}).get("mean")
-            tests.append(origin | {"steps": test["total_steps"], **test["result"], "score": score})
+            tests.append(
+                origin | {"steps": test.total_steps, **test.to_json()["result"], "score": score}
+            )
     return {"runs": _runs(tasks), "episodes": episodes, "tests": tests}
 
 

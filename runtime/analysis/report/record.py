@@ -6,16 +6,14 @@ from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
-from hardware.sim.robot import SimSettings
-from hardware.sim.track import Track
-from runtime import config, registry
-from runtime.control.history import advance_mm, is_scored, laps, spread
+from hardware.robot import Robot, Simulated
+from runtime.envs.task import ENDLESS_LIMIT_STEPS
 from runtime.errors import UserError
+from runtime.settings import config, registry, resolve
 from runtime.storage import files, ledger
-from runtime.storage.files import Line
+from runtime.storage.carry import carried_over
+from runtime.storage.lines import Line, Result, spread
 from runtime.storage.reader import Run
-from runtime.tasks.driving import GOAL_MM
-from runtime.tasks.env_task import ENDLESS_LIMIT_STEPS
 
 INCIDENTAL = frozenset({"seed", "port", "host", "device", "threads", "backup_s"})
 OF_THE_LINK = frozenset({"address", "cliff_stop"})
@@ -28,7 +26,7 @@ class Measure(NamedTuple):
     label: str
 
     def of(self, line: Line) -> float:
-        return float(line["return"]) if self.name == "return" else advance_mm(line) or 0.0
+        return line.return_ if self.name == "return" else line.advance_mm or 0.0
 
 
 RETURN = Measure("return", "return")
@@ -77,12 +75,12 @@ class Record:
             task_of(run.settings, run.task.signals),
             measure_of(run.task.signals),
         )
-        self.training = [line for line in self.lines if line["kind"] in ("warmup", "train")]
-        self.tests = [line for line in self.lines if "result" in line]
+        self.training = [line for line in self.lines if line.trains]
+        self.tests = [line for line in self.lines if line.result]
         self._scored: dict[int, list[Line]] = defaultdict(list)
         for line in self.lines:
-            if line["kind"] == "test" and is_scored(line):
-                self._scored[line["test"]].append(line)
+            if line.kind == "test" and line.scored:
+                self._scored[line.test].append(line)
 
     @cached_property
     def settings(self) -> Flat:
@@ -97,22 +95,27 @@ class Record:
         return flat
 
     @cached_property
-    def sim(self) -> SimSettings | None:
+    def robot(self) -> Robot | None:
+        """To draw it. Building one touches nothing."""
+        if not self.run.settings["robot"]:
+            return None
         try:
-            built_in = self.run.settings["robot"] == "sim"
-            return SimSettings(**self.run.settings.get("sim", {})) if built_in else None
-        except (ValueError, TypeError):
-            raise UserError(f"{self.run.path / files.MANIFEST} is damaged in [sim]") from None
+            stored = carried_over(self.run, ["robot"])
+            plugin = registry.robot(stored[0].value)
+            return plugin.cls(resolve.plugin_settings(plugin, stored))
+        except UserError as error:
+            self.run.warn(f"the lane is left out of the pictures: {error}")
+            return None
 
     @property
     def steps(self) -> int:
-        return int(self.lines[-1]["total_steps"]) if self.lines else 0
+        return self.lines[-1].total_steps if self.lines else 0
 
     def figures(self, test: Line) -> dict[str, float] | None:
         """The mean, std, min and max of a test's episodes; None unless it ran in full."""
         if not (self.run.ran_in_full(test) and self._had_time_to_lap(test)):
             return None
-        return spread(map(self.measure.of, self._scored[test["test"]] or [test]))
+        return spread(map(self.measure.of, self._scored[test.test] or [test]))
 
     @property
     def score(self) -> float | None:
@@ -120,27 +123,26 @@ class Record:
         return figures["mean"] if figures else None
 
     @property
-    def judged(self) -> list[Line]:
-        """The tests that could have found it solved. Many envs name no goal."""
-        named = (test for test in self.tests if test["result"].get("goal", True) is not None)
-        return list(filter(self._had_time_to_lap, named))
+    def judged(self) -> list[tuple[int, Result]]:
+        """The tests that could have found it solved, at their steps. Many envs name no goal."""
+        fair = filter(self._had_time_to_lap, self.tests)
+        return [(t.total_steps, t.result) for t in fair if t.result and t.result.goal is not None]
 
     @property
     def steps_to_solved(self) -> int | None:
-        return next((line["total_steps"] for line in self.judged if line["result"]["solved"]), None)
+        return next((steps for steps, result in self.judged if result.solved), None)
 
     def lapped(self, line: Line) -> bool:
-        return laps({"lap_mm": self._lap_mm, **line}) >= 1
+        return (line.advance_mm or 0) >= self._lap_mm(line)
 
-    @cached_property
-    def _lap_mm(self) -> float:
-        """For the lines of format 1, which lack it."""
-        fixed = self.sim and self.sim.scene is None and not self.sim.randomise
-        return Track(self.sim.track).length_mm if self.sim and fixed else GOAL_MM
+    def _lap_mm(self, line: Line) -> float:
+        if not line.lap_mm and isinstance(self.robot, Simulated):  # format 1 did not store it
+            return self.robot.lap_mm
+        return line.lap_mm or line.goal_mm
 
     def _had_time_to_lap(self, test: Line) -> bool:
         """Format 1 gave a long track no more time than a short one."""
-        return "lap_mm" in test or self._lap_mm <= GOAL_MM
+        return self._lap_mm(test) <= test.goal_mm
 
 
 def find_runs(paths: list[Path]) -> list[Record]:

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from runtime import registry, trust
-from runtime.storage import ledger
+from runtime.settings import registry
+from runtime.storage import ledger, trust
 from runtime.storage.reader import Run
 
 

@@ -17,17 +17,17 @@ from runtime.analysis.sweep import inputs, search
 from runtime.analysis.sweep.space import Point, Space
 from runtime.analysis.sweep.trial import Table
 from runtime.analysis.sweep.workers import Workers
-from runtime.config import Assignment
 from runtime.errors import UserError
-from runtime.plan import Plan, new_plan
+from runtime.settings.config import Assignment
 from runtime.storage import files, ledger
 from runtime.storage.claim import check_free
 from runtime.storage.reader import Run
+from runtime.training.plan import Plan, new_plan
 
 SWEEPS = Path("sweeps")
 
 
-class State(BaseModel, ser_json_inf_nan="constants"):
+class SweepProgress(BaseModel, ser_json_inf_nan="constants"):
     space: Space
     inputs: dict[str, str]
     """The digest of each file that the results depend on."""
@@ -57,7 +57,7 @@ class Sweep:
             raise UserError("a search ranks its runs by their tests, so it needs test_episodes")
         digests = inputs.digests([*paths, *inputs.users_modules()])
         grid = [] if space.ranges else list(points.values())
-        self._state = State(space=space, inputs=digests, points=grid)
+        self._state = SweepProgress(space=space, inputs=digests, points=grid)
         self._size = len(grid) or space.trials
         name = space.model_dump_json() + "".join(sorted(digests.values()))
         self.folder = folder or SWEEPS / hashlib.sha256(name.encode()).hexdigest()[:8]
@@ -69,7 +69,7 @@ class Sweep:
     def _go_on(self) -> None:
         path, now = self.folder / files.SWEEP, self._state
         try:
-            earlier = State.model_validate_json(path.read_bytes())
+            earlier = SweepProgress.model_validate_json(path.read_bytes())
         except ValidationError:
             raise UserError(f"{path} is damaged, or of 0.1.0; name another --out") from None
         if earlier.space.model_dump_json() != now.space.model_dump_json():
@@ -155,7 +155,7 @@ class Sweep:
         varied = [Assignment(key, value) for key, value in {**point, "seed": seed}.items()]
         plan = new_plan([*self._space.base, *varied])
         with closing(plan.task):
-            if not plan.task.automatic:
+            if plan.task.mode.attended:
                 raise UserError("a sweep runs by itself, so it needs a simulator or an env")
         return plan
 

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from runtime import config
 from runtime.errors import UserError
+from runtime.settings import config
 
 MAX_RUNS = 10_000
 Point = dict[str, Any]

@@ -10,8 +10,8 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from runtime import registry
 from runtime.errors import UserError
+from runtime.settings import registry
 from runtime.storage import files
 from runtime.storage.reader import Run
 

@@ -17,7 +17,9 @@ CONNECT_S = 10
 
 
 class Workers:
-    """This machine's cores."""
+    """This machine's cores. Each thread waits for a run's own process: a pool of processes would
+    break as a whole when one died, and could not ask one to save and exit.
+    """
 
     def __init__(self, count: int | None) -> None:
         process = psutil.Process()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hardware.cozmo_body import tread_speeds
+from hardware.cozmo.body import tread_speeds
 from hardware.sim.layouts import find_layout
 from hardware.sim.scene import Scene
 from hardware.sim.track import LanePose

@@ -7,11 +7,11 @@ from statistics import mean
 import numpy as np
 import pytest
 
-from benchmarks.job import lines_of, sets
-from runtime import config
+from harness.job import lines_of, sets
 from runtime.analysis.report.groups import comparable, contests, differing, interval
 from runtime.analysis.report.record import find_runs
-from runtime.plan import make_plan
+from runtime.settings import config
+from runtime.training.plan import make_plan
 from tests.support import QUICK, command, edit_settings
 
 pytestmark = pytest.mark.usefixtures("here")

@@ -13,13 +13,15 @@ import onnxruntime
 import pytest
 import torch
 
-from benchmarks.job import cli, lines_of, sets
-from runtime import config, load_policy
+from harness.job import cli, lines_of, sets
+from runtime import load_policy
 from runtime.analysis.evaluation import task_settings
 from runtime.analysis.onnx_export import to_onnx
 from runtime.errors import UserError
-from runtime.plan import new_plan, task_and_reward
+from runtime.settings import config
 from runtime.storage.reader import Run
+from runtime.training.plan import new_plan
+from runtime.training.tasks import set_up
 from tests.support import FIXTURES, LIGHT, QUICK, ROOT, command, contents, edit_settings, refusal
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -103,7 +105,7 @@ def test_naming_the_runs_own_track_changes_nothing(driven):
 )
 def test_a_flag_of_eval_changes_what_it_names(driven, stored, change, expected):
     edit_settings(driven, sim=stored, lane={"width_mm": 80})
-    _, task, reward = task_and_reward(task_settings(Run(driven), [config.from_text(change)]))
+    _, task, reward, _ = set_up(task_settings(Run(driven), [config.from_text(change)]))
     scene = task.robot.world.scene
     assert (scene.layout.name, scene.mechanics.delay_steps, scene.number) == expected
     assert reward.width_mm == 80

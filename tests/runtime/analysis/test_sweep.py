@@ -10,12 +10,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-from benchmarks.job import Job, cli, lines_of, sets, until
-from runtime import config
+from harness.job import Job, cli, lines_of, sets, until
 from runtime.analysis.sweep import search
 from runtime.analysis.sweep.runner import Sweep
 from runtime.analysis.sweep.space import Space, parse_axes, parse_grid, parse_range, parse_seeds
 from runtime.errors import UserError
+from runtime.settings import config
 from runtime.storage.reader import Run
 from tests.support import LIGHT, ROOT, contents
 

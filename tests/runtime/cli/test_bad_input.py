@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.job import cli
-from runtime import config
+from harness.job import cli
 from runtime.errors import UserError
-from runtime.plan import make_plan
+from runtime.settings import config
 from runtime.storage.reader import Run
+from runtime.training.plan import make_plan
 from tests.support import QUICK, ROOT, command
 
 

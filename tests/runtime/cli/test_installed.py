@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from benchmarks.job import Job, cli, lines_of, sets
+from harness.job import Job, cli, lines_of, sets
 from tests.support import LIGHT, ROOT
 
 EXAMPLES = ROOT / "examples"

@@ -6,8 +6,8 @@ import gymnasium
 import pytest
 from PIL import Image
 
-from benchmarks import judge
-from benchmarks.job import Job, cli, lines_of, sets
+from harness import judge
+from harness.job import Job, cli, lines_of, sets
 from runtime import load_policy
 from runtime.storage.reader import Run
 from tests.support import FIXTURES, LIGHT

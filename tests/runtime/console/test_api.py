@@ -8,8 +8,8 @@ from aiohttp import web
 from aiohttp.test_utils import make_mocked_request
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.job import Job
-from runtime.console.access import Door
+from harness.job import Job
+from runtime.console.access import Listener
 from runtime.errors import UserError
 from tests.support import REHEARSAL
 
@@ -108,25 +108,25 @@ async def test_a_closed_socket_loses_control_and_stops_the_robot(job):
 
 
 async def test_beyond_loopback_everything_needs_the_token():
-    door = Door("0.0.0.0", 0)
-    door.socket.close()
+    listener = Listener("0.0.0.0", 0)
+    listener.socket.close()
 
     async def answer(path, **headers):
         async def handler(request):
             return web.Response()
 
         request = make_mocked_request("GET", path, {"Host": "laptop:1", **headers})
-        return (await door.guard(request, handler)).status
+        return (await listener.guard(request, handler)).status
 
-    assert all(url.endswith(f"?token={door.token}") for url in door.urls)
+    assert all(url.endswith(f"?token={listener.token}") for url in listener.urls)
     assert [await answer(path) for path in ("/", "/status", "/ws?token=é")] == [403] * 3
-    assert await answer(f"/?token={door.token}") == 200
-    assert await answer("/status", Authorization=f"Bearer {door.token}") == 200
+    assert await answer(f"/?token={listener.token}") == 200
+    assert await answer("/status", Authorization=f"Bearer {listener.token}") == 200
 
 
 def test_a_taken_port_matters_only_if_it_was_named():
-    first, second = Door("127.0.0.1", None), Door("127.0.0.1", None)
+    first, second = Listener("127.0.0.1", None), Listener("127.0.0.1", None)
     with first.socket, second.socket, socket.create_server(("127.0.0.1", 0)) as taken:
         assert first.port != second.port
         with pytest.raises(UserError, match="is in use"):
-            Door("127.0.0.1", taken.getsockname()[1])
+            Listener("127.0.0.1", taken.getsockname()[1])

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.job import Job, lines_of
+from harness.job import Job, lines_of
 from tests.support import REHEARSAL
 
 BROWSER = next(

@@ -6,7 +6,6 @@ import pytest
 from runtime.api import Reward
 from runtime.learning.learner import Learner
 from runtime.learning.mirror import mirrored_rewards
-from runtime.tasks.driving import ACTION_MIRROR
 from tests.support import tiny_episode, tiny_task
 
 SIGNALS = {"lane_offset_mm": np.full(9, -20.0), "true_x_mm": np.full(9, 5.0)}
@@ -33,7 +32,7 @@ def test_a_mirrored_step_earns_what_its_mirror_image_would(tmp_path):
         tiny_task(),
     )
     learner.add(EPISODE)
-    batch, _ = learner.replay.sample(np.random.default_rng(0))
+    batch, _ = learner.sampler.sample(np.random.default_rng(0))
     earned = set(zip(batch.action[:, 1].tolist(), batch.reward.tolist(), strict=True))
     assert earned == {(0.5, 101), (-0.5, 59)}
 
@@ -46,4 +45,13 @@ def test_a_signal_with_no_mirror_image_is_noticed_even_if_undeclared(read):
         def __call__(self, step):
             return read(step.signals)
 
-    assert mirrored_rewards(EPISODE, Placed(), ACTION_MIRROR) is None
+    assert mirrored_rewards(EPISODE, Placed(), tiny_task()) is None
+
+
+def test_the_treads_change_places_in_a_mirror():
+    class LeftTread(Reward):
+        def __call__(self, step):
+            return step.signals["left_mm_s"]
+
+    episode = replace(EPISODE, signals={"left_mm_s": np.ones(9), "right_mm_s": np.full(9, 2.0)})
+    assert mirrored_rewards(episode, LeftTread(), tiny_task()).tolist() == [2] * 8

@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runtime.api import AlgorithmSettings
-from runtime.learning.replay import Replay
+from runtime.learning.learner import Learner
+from runtime.learning.replay.ring import Ring
+from runtime.learning.replay.transitions import Transitions
 from tests.support import tiny_episode, tiny_task
 
 GAMMA = 0.5
@@ -18,12 +20,13 @@ episodes = st.lists(
 )
 
 
-def replay_of(stack=2, **settings):
-    plain = {"gamma": GAMMA, "mirror": False, "scale_rewards": False, "replay_steps": 100}
-    return Replay(tiny_task(stack), AlgorithmSettings(**plain | settings))
+def replay_of(stack=2, mirror=False, **settings):
+    """A ring, and its sampler."""
+    ring = Ring(tiny_task(stack), 100, mirror)
+    return ring, Transitions(ring, AlgorithmSettings(gamma=GAMMA, **settings))
 
 
-def fill(replay, shapes, piece_steps=100):
+def fill(ring, shapes, piece_steps=100, then=None):
     """Returns, for each frame's number: its episode's first and last, and whether that failed."""
     facts, count = {}, 0
     for steps, ended_by in shapes:
@@ -31,18 +34,22 @@ def fill(replay, shapes, piece_steps=100):
         for start in range(0, steps, piece_steps):
             stop = min(start + piece_steps, steps)
             piece = tiny_episode(stop - start, ended_by if stop == steps else None, count + start)
-            replay.add(replace(piece, start=start), count + 1.0 + np.arange(start, stop), None)
+            ring.add(replace(piece, start=start), count + 1.0 + np.arange(start, stop)[None])
         for number in range(count + 1, count + steps + 1):
             facts[number] = count + 1, count + steps + 1, whole.failed
         count += steps + 1
+        if (
+            then and steps % 2
+        ):  # so that a sampler meets a ring that has moved on, and one that has not
+            then()
     return facts
 
 
 @given(episodes, st.integers(1, 5), st.integers(1, 3), st.integers(1, 9), st.sampled_from([0, 0.6]))
 def test_every_sample_is_what_happened(shapes, n_step, stack, piece_steps, priority):
     """Through wrap-around too: no unwritten slot, and nothing from across an episode's end."""
-    replay = replay_of(stack, n_step=n_step, priority_exponent=priority)
-    facts = fill(replay, shapes, piece_steps)
+    ring, replay = replay_of(stack, n_step=n_step, priority_exponent=priority)
+    facts = fill(ring, shapes, piece_steps, then=lambda: replay.sample(np.random.default_rng(0)))
     batch, _ = replay.sample(np.random.default_rng(0))
     for row in range(64):
         seen = batch.observation["image"][row, :, 0, 0].tolist()
@@ -59,17 +66,17 @@ def test_every_sample_is_what_happened(shapes, n_step, stack, piece_steps, prior
 
 @given(episodes, st.integers(1, 9))
 def test_it_does_not_matter_how_episodes_arrive(shapes, piece_steps):
-    streamed, loaded = replay_of(scale_rewards=True), replay_of(scale_rewards=True)
-    fill(streamed, shapes, piece_steps)
-    fill(loaded, shapes)
-    (one, _), (other, _) = (r.sample(np.random.default_rng(0)) for r in (streamed, loaded))
+    streamed, loaded = replay_of(), replay_of()
+    fill(streamed[0], shapes, piece_steps)
+    fill(loaded[0], shapes)
+    (one, _), (other, _) = (r.sample(np.random.default_rng(0)) for _, r in (streamed, loaded))
     assert torch.equal(one.observation["image"], other.observation["image"])
     assert torch.equal(one.reward, other.reward)
 
 
 def test_mirroring_flips_the_picture_the_steering_and_the_reward_together():
-    replay = replay_of(mirror=True, n_step=1)
-    replay.add(tiny_episode(20), np.full(20, 3.0), np.full(20, 7.0))
+    ring, replay = replay_of(mirror=True, n_step=1)
+    ring.add(tiny_episode(20), np.full((2, 20), [[3.0], [7.0]]))
     batch, _ = replay.sample(np.random.default_rng(0))
     for images in (batch.observation["image"], batch.next_observation["image"]):
         flipped = images[:, 0, 0, 0] == 0
@@ -80,30 +87,30 @@ def test_mirroring_flips_the_picture_the_steering_and_the_reward_together():
 
 
 def test_the_rewards_unit_makes_no_difference():
-    def sampled(scale):
-        replay = replay_of(scale_rewards=True)
-        replay.add(tiny_episode(20), scale * np.linspace(-1, 2, 20), None)
-        return replay.sample(np.random.default_rng(0))[0].reward
+    def learned(scale):
+        learner = Learner({"hidden": [8]}, tiny_task())
+        learner.add(replace(tiny_episode(20), signals={"speed_mm_s": scale * np.arange(21.0)}))
+        return learner.learn(1).metrics["critic_loss"]
 
-    torch.testing.assert_close(sampled(1e-4), sampled(1e6))
+    assert learned(1e-4) == pytest.approx(learned(1e6), rel=1e-4)
 
 
 def test_priorities_shape_sampling_and_survive_a_restore():
     settings = {"priority_exponent": 1, "importance_exponent": 1, "batch_size": 4000}
-    replay, restored = replay_of(**settings), replay_of(**settings)
-    fill(replay, [(4, "stop")])
-    fill(restored, [(4, "stop")])
-    replay.reprioritise(np.arange(4), torch.tensor([1.0, -1.0, 1.0, 7.0]))
-    restored.load_state_dict(replay.state_dict())
+    (ring, replay), (refilled, restored) = replay_of(**settings), replay_of(**settings)
+    fill(ring, [(4, "stop")])
+    fill(refilled, [(4, "stop")])
+    replay.picker.learn(np.arange(4), torch.tensor([1.0, -1.0, 1.0, 7.0]))
+    restored.picker.load_state_dict(replay.picker.state_dict())
     batch, slots = restored.sample(np.random.default_rng(0))
     assert np.bincount(slots) / 4000 == pytest.approx([0.1, 0.1, 0.1, 0.7], abs=0.03)
     assert batch.weight[slots == 0][0] / batch.weight[slots == 3][0] == pytest.approx(7, rel=0.01)
 
 
 def test_an_episode_longer_than_replay_leaves_its_newest_steps():
-    replay = replay_of(n_step=1)
-    fill(replay, [(250, "time_limit")], piece_steps=250)
+    ring, replay = replay_of(n_step=1)
+    fill(ring, [(250, "time_limit")], piece_steps=250)
     batch, _ = replay.sample(np.random.default_rng(0))
-    assert len(replay) == 100
+    assert len(ring) == 100
     assert batch.reward.min() > 150
     assert torch.equal(batch.reward, batch.observation["image"][:, -1, 0, 0].float())

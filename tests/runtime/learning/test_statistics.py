@@ -7,14 +7,16 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
+from runtime.api import AlgorithmSettings
 from runtime.episode import Episode
 from runtime.learning.learner import Learner
 from runtime.learning.statistics import Statistics
+from runtime.spaces.actions import ActionFormat
+from runtime.spaces.formats import TaskFormat
+from runtime.spaces.observations import ObservationFormat
+from runtime.spaces.scaling import Scaling
 from runtime.storage import files
-from runtime.tasks.actions import ActionFormat
-from runtime.tasks.formats import TaskFormat
-from runtime.tasks.observations import ObservationFormat
-from runtime.tasks.scaling import Scaling
+from tests.support import line_of
 
 SPACE = spaces.Dict(
     depth=spaces.Box(0, np.inf, (1, 16, 16)),
@@ -34,7 +36,7 @@ def frames_of(count, offset=0.0, unit=1.0):
 
 
 def scaled(frames):
-    statistics, scaling = Statistics(LAYOUT, True, {}), Scaling(LAYOUT)
+    statistics, scaling = Statistics(LAYOUT, AlgorithmSettings(), {}), Scaling(LAYOUT)
     statistics.add(frames)
     scaling.load(statistics.numbers())
     return scaling({key: torch.from_numpy(each) for key, each in frames.items()})
@@ -53,7 +55,10 @@ def test_units_and_offsets_make_no_difference(unit_power, offset_power):
 
 @given(st.lists(st.integers(1, 399), max_size=9, unique=True))
 def test_it_does_not_matter_how_frames_arrive(cuts):
-    frames, whole, pieces = frames_of(400), *(Statistics(LAYOUT, True, {}) for _ in range(2))
+    frames, whole, pieces = (
+        frames_of(400),
+        *(Statistics(LAYOUT, AlgorithmSettings(), {}) for _ in range(2)),
+    )
     whole.add(frames)
     for piece in np.split(np.arange(400), sorted(cuts)):
         pieces.add({key: each[piece] for key, each in frames.items()})
@@ -67,7 +72,7 @@ def test_an_undo_takes_back_what_an_episode_taught_of_scale(tmp_path):
     rewards = {"env_reward": np.ones(10)}
     first = Episode("train", frames_of(10), rewards, np.zeros(9, int), np.ones(9), "time_limit")
     (path := tmp_path / "first.npz").write_bytes(
-        files.pack_episode(first, {"kind": "train", "ended_by": "time_limit"})
+        files.pack_episode(first, line_of(ended_by="time_limit"))
     )
     learner = Learner({"plugin": "dqn", "env": "Any", "batch_size": 4}, task)
     learner.add(first)

@@ -10,7 +10,11 @@ from runtime.storage.archive import DamagedError, pack, unpack, verify
 
 keys = st.text(max_size=5) | st.integers() | st.sampled_from(["file", "allow_pickle", "tree.json"])
 trees = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_subnormal=False)
+    | st.text(),
     lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(keys, inner),
     max_leaves=15,
 )

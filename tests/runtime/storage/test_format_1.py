@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from benchmarks.job import lines_of
+from harness.job import lines_of
 from runtime import load_policy
 from runtime.analysis.report.record import find_runs
 from runtime.storage.reader import Run
@@ -45,7 +45,7 @@ def test_it_acts_exports_reports_and_resumes(format_1, name):
         assert exported == pytest.approx(np.array(recorded), abs=1e-3)
 
     before, stored = lines_of(run), Run(run)
-    assert stored.lines() == before
+    assert [line.to_json() for line in stored.lines()] == before
     command("report", run)
     command("approve", run)
     steps = before[-1]["total_steps"] + 5

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.job import COMMAND
+from harness.job import COMMAND
 from runtime import load_policy
 from runtime.errors import UserError
 from tests.support import command, contents, refusal

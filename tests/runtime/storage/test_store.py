@@ -11,14 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from benchmarks.job import lines_of
+from harness.job import lines_of
 from runtime.errors import RefusedError, UserError
-from runtime.settings import RunSettings
+from runtime.settings.run import RunSettings
 from runtime.storage.archive import pack, unpack
 from runtime.storage.claim import lock
 from runtime.storage.reader import Run
 from runtime.storage.store import UNDO_DEPTH, Store
-from tests.support import contents, tiny_episode, tiny_task
+from tests.support import contents, line_of, tiny_episode, tiny_task
 
 
 class Crash(BaseException):
@@ -36,9 +36,9 @@ def reopen(store, warn=pytest.fail):
 
 
 def episode_and_line(number, steps):
-    line = {"episode": number, "kind": "train", "steps": steps, "return": float(steps)}
-    line |= {"ended_by": "stop", "duration_s": 1.0, "total_steps": number, "updates": 0}
-    return tiny_episode(steps), line | {"metrics": {}}
+    return tiny_episode(steps), line_of(
+        episode=number, steps=steps, total_steps=number, **{"return": steps}
+    )
 
 
 def play(store, number, steps=5):

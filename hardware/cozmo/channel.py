@@ -1,0 +1,26 @@
+"""What each library's side of a link offers to the shared side, and what it is given."""
+
+from typing import Protocol
+
+from hardware.cozmo.telemetry import Picture, Report
+from hardware.links.guard import Guarded
+
+
+class Listener(Protocol):
+    """Called on the event loop."""
+
+    def on_state(self, state: Report) -> None: ...
+
+    def on_picture(self, picture: Picture) -> None: ...
+
+    def on_lost(self, reason: str) -> None: ...
+
+
+class Channel(Guarded, Protocol):
+    """An open connection with the camera on. Each command leaves before its method returns."""
+
+    def drive(self, left_mm_s: float, right_mm_s: float, acceleration_mm_s2: float) -> None: ...
+
+    def stop(self) -> None: ...
+
+    def lower_head_and_raise_lift(self, head_angle_rad: float) -> None: ...

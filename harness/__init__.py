@@ -1,0 +1,1 @@
+"""Drives the product from outside, for the tests and the benchmarks alike."""

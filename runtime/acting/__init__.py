@@ -1,0 +1,1 @@
+"""The episode loop, and the policies that choose its actions."""

@@ -1,0 +1,46 @@
+"""An algorithm's acting half, from a task's own frames to its own actions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from runtime.api import Algorithm, EpisodeContext, Policy
+from runtime.episode import Frame
+from runtime.errors import UserError
+from runtime.spaces.codecs import ActionCodec, as_batch
+from runtime.spaces.formats import TaskFormat
+from runtime.spaces.scaling import Scaling
+
+Weights = Mapping[str, NDArray[Any]]
+
+
+class TaskPolicy:
+    """Its methods block."""
+
+    def __init__(self, algorithm: Algorithm, task: TaskFormat) -> None:
+        self.algorithm, self.actor = algorithm, algorithm.actor.eval()
+        self.scaling, self.codec = Scaling(task.observation), ActionCodec(task.action)
+        self._weights: Weights | None = None
+        self.policy: Policy
+
+    def load(self, weights: Weights) -> None:
+        if weights is not self._weights:
+            self.scaling.load(weights)
+            own = {
+                k: torch.as_tensor(w) for k, w in weights.items() if k not in self.scaling.numbers
+            }
+            self.actor.load_state_dict(own)
+            self._weights = weights
+
+    def begin(self, context: EpisodeContext) -> None:
+        self.policy = self.algorithm.policy(context)
+
+    @torch.no_grad()
+    def act(self, observation: Frame) -> NDArray[Any]:
+        action = self.policy.act(self.scaling(as_batch(observation)))
+        if not np.isfinite(action.numpy()).all():
+            raise UserError(f"the policy gave an action that is not finite: {action.tolist()}")
+        return self.codec.decode(action)

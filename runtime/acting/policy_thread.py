@@ -1,0 +1,56 @@
+"""Runs a plugin's policy on a thread of its own, so that the motors can stop while it hangs."""
+
+import threading
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from runtime.acting.policy import TaskPolicy, Weights
+from runtime.api import EpisodeContext
+from runtime.episode import Frame
+from runtime.errors import UserError
+from runtime.threads import Worker, keep_torch_to_this_thread
+
+HANG_S = 10.0
+
+
+class PolicyThread:
+    def __init__(self, policy: TaskPolicy) -> None:
+        self._policy, self._worker = policy, Worker()
+        threading.Thread(target=self._work, name="policy", daemon=True).start()
+
+    @property
+    def metrics(self) -> Mapping[str, float]:
+        return self._policy.policy.metrics
+
+    async def begin(
+        self, seed: int, explore: bool = False, episode: int = 0, steps: int = 0
+    ) -> None:
+        def begin() -> None:
+            torch.default_generator.manual_seed(seed)
+            self._policy.begin(EpisodeContext(explore, episode, steps, np.random.default_rng(seed)))
+
+        await self._worker.submit(begin)
+
+    async def act(self, observation: Frame, weights: Weights) -> NDArray[Any]:
+        def act() -> NDArray[Any]:
+            self._policy.load(weights)
+            return self._policy.act(observation)
+
+        return await self._worker.submit(act)
+
+    def check(self) -> None:
+        since_s = self._worker.busy_since_s
+        if since_s and time.monotonic() - since_s > HANG_S:
+            raise UserError(f"the policy hangs: it has given no action for {HANG_S:.0f} s")
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def _work(self) -> None:
+        keep_torch_to_this_thread()
+        self._worker.work()

@@ -1,0 +1,29 @@
+"""Random actions for the first steps of a run."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Discrete
+from numpy.typing import NDArray
+
+from runtime.episode import Frame
+from runtime.spaces.codecs import ActionCodec
+from runtime.spaces.formats import TaskFormat
+
+
+class RandomActions:
+    def __init__(self, task: TaskFormat, hold_steps: int, seed: int) -> None:
+        self._spaces, self._codec = task.spaces, ActionCodec(task.action)
+        self._hold_steps, self._rng = hold_steps, np.random.default_rng(seed)
+        self._held: list[NDArray[Any]] = []
+
+    async def __call__(self, observation: Frame) -> NDArray[Any]:
+        if not self._held:
+            size = self._spaces.action_size
+            if isinstance(self._spaces.action, Discrete):
+                action = torch.tensor(self._rng.integers(size, size=1))
+            else:
+                action = torch.tensor(self._rng.uniform(-1, 1, (1, size)), dtype=torch.float32)
+            self._held = [self._codec.decode(action)] * self._hold_steps
+        return self._held.pop()

@@ -1,1 +1,0 @@
-"""Who drives, when, and what stops the motors."""

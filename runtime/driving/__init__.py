@@ -1,0 +1,1 @@
+"""The task of a robot on a lane, whatever its body."""

@@ -1,0 +1,119 @@
+"""Driving with nobody to reposition the robot: it notices leaving the lane, and backs into it."""
+
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hardware.robot import Reading, Robot
+from runtime.driving.lane_network import Memory
+from runtime.driving.task import RobotTask
+from runtime.driving.trail import Trail
+from runtime.episode import Ending
+from runtime.task import Moment, RunMode, Start
+
+SETTLE_STEPS = 7
+"""Enough for a late command to arrive and the treads to stop."""
+TRIES = 3
+MAX_RETREAT_MM = 800.0
+UNSURE_CONFIDENCE, UNSURE_STEPS = 0.5, 10
+
+
+class HandsFreeTask(RobotTask):
+    """A simulator that plays the operator only arms it, answers its calls, and judges its tests."""
+
+    judges_itself = True
+
+    def __init__(self, robot: Robot, mode: RunMode, frames: int) -> None:
+        super().__init__(robot, mode, frames)
+        self.format = self.format.model_copy(update={"signals": (*self.format.signals, "helped")})
+        self._trail = Trail(self.body)
+        self._fresh = True
+        """Someone has just put the robot on the lane, and may have moved it to do so."""
+        self._ended_by: Ending | None = None
+        self._unsure_steps = 0
+        self._parked: tuple[Reading, Memory | None] | None = None
+
+    async def reset(self, start: Start, seed: int) -> Moment:
+        assert self.tracker and self.link.latest
+        if start == "test" and not self.mode.attended:
+            self._parked = self._parked or (self.link.latest, self.tracker.memory)
+            return _helped(await super().reset(start, seed), False)
+        if self._parked:
+            (reading, memory), self._parked = self._parked, None
+            self.place(seed, replace(reading, failure=None))
+            self.tracker.memory = memory
+
+        helped = False
+        if self._fresh:
+            if not self.mode.attended and not self.frames_used:
+                self.return_to_training(seed)
+        elif start != "here" and self._ended_by and not await self._recover():
+            if self.mode.attended:
+                return replace(await super().reset("here", seed), ended_by=Ending.NEEDS_HELP)
+            self.put_back()
+            self._fresh = helped = True
+        if self._fresh:
+            self.tracker.forget()
+            self._trail, self._fresh = Trail(self.body), False
+        self._ended_by, self._unsure_steps = None, 0
+        self.drive(0, 0)  # a flat-out simulator gives a reading only for a command
+        return _helped(await super().reset("here", seed), helped)
+
+    async def step(self, action: NDArray[Any]) -> Moment:
+        moment = _helped(await super().step(action), False)
+        if self._parked:
+            return moment
+        assert self.tracker
+        unsure = self.tracker.estimate.confidence < UNSURE_CONFIDENCE
+        self._unsure_steps = self._unsure_steps + 1 if unsure else 0
+        self._ended_by = self.tracker.failure
+        if not self._ended_by and self._unsure_steps >= UNSURE_STEPS:
+            self._ended_by = Ending.NEEDS_HELP
+        return replace(moment, ended_by=self._ended_by)
+
+    def stand_down(self) -> None:
+        self._fresh = True
+
+    def observe(self, reading: Reading) -> Reading:
+        reading = super().observe(reading)
+        assert self.tracker
+        if not self._parked:
+            self._trail.extend(*self.tracker.motion, good=self._on_lane(20, 0.3))
+        return reading
+
+    async def _recover(self) -> bool:
+        """Back up until the robot sees that it is on the lane. False if it cannot."""
+        if self._ended_by == Ending.NEEDS_HELP:
+            return False
+        retreat_mm = 0.0
+        await self._settle()
+        for _ in range(TRIES):
+            distance_mm = self._trail.distance_to_good_pose_mm()
+            if distance_mm is None or (retreat_mm := retreat_mm + distance_mm) > MAX_RETREAT_MM:
+                break
+            for action in self._trail.back_to_good_pose():
+                await self.move(*action)
+            await self._settle()
+            if self._trail.stuck:
+                break
+            if self._on_lane(30, 0.6):
+                return True
+        return False
+
+    async def _settle(self) -> None:
+        for _ in range(SETTLE_STEPS):
+            await self.move(0, 0)
+
+    def _on_lane(self, within_mm: float, within_rad: float) -> bool:
+        assert self.tracker
+        offset_mm, heading_rad, confidence, _ = self.tracker.estimate
+        return (
+            abs(offset_mm) < within_mm
+            and abs(heading_rad) < within_rad
+            and confidence > UNSURE_CONFIDENCE
+        )
+
+
+def _helped(moment: Moment, helped: bool) -> Moment:
+    return replace(moment, signals={**moment.signals, "helped": float(helped)})

@@ -1,0 +1,75 @@
+"""The way the robot came, and how to back along it.
+
+A point is `advance + i·turn`, both in mm of tread. Each tread's travel is a sum of the two, so
+the robot can move straight towards any point, and retracing points undoes its slip too.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+
+from hardware.body import Body
+
+Action = tuple[float, float]
+
+SPACING_MM = 3.0
+LOOKAHEAD_MM = 18.0
+ARRIVED_MM = 4.0
+SHORT_OF_GOAL_MM = 4.0
+"""It aims this far ahead of a pose, so that overshooting stays on the trail."""
+LEAST_RETREAT_MM = 30.0
+SPEED_MM_S = 70.0
+GAIN_PER_S = 1.8  # low enough for three steps of delay
+MAX_STEPS = 250
+
+
+class Trail:
+    def __init__(self, body: Body) -> None:
+        assert body.treads
+        self._top_speed_mm_s, self._treads = body.top_speed_mm_s, body.treads
+        self._position = 0j
+        self._points: deque[tuple[complex, bool]] = deque([(0j, True)], maxlen=1000)
+        self._backing = False
+        self.stuck = False
+        """It tried to back up, and did not arrive."""
+
+    def extend(self, advance_mm: float, turn_rad: float, good: bool) -> None:
+        """`good` says that an episode could start here."""
+        self._position += complex(advance_mm, turn_rad * self._treads.spacing_mm / 2)
+        if not self._backing and abs(self._position - self._points[-1][0]) >= SPACING_MM:
+            self._points.append((self._position, good))
+
+    def distance_to_good_pose_mm(self) -> float | None:
+        goal = self._goal()
+        return None if goal is None else goal[1]
+
+    def back_to_good_pose(self) -> Iterator[Action]:
+        """Yields an action for each step, between which call `extend`."""
+        goal = self._goal()
+        assert goal
+        self._backing = True
+        try:
+            for _ in range(MAX_STEPS):
+                while len(self._points) > goal[0] + 1 and self._gap() < LOOKAHEAD_MM:
+                    self._points.pop()
+                last = len(self._points) == goal[0] + 1
+                way = self._points[-1][0] + SHORT_OF_GOAL_MM * last - self._position
+                if last and abs(way) < ARRIVED_MM:
+                    return
+                speed_mm_s = min(SPEED_MM_S, GAIN_PER_S * abs(way)) if last else SPEED_MM_S
+                velocity = way / abs(way) * speed_mm_s
+                yield velocity.real / self._top_speed_mm_s, -velocity.imag / self._treads.turn_mm_s
+            self.stuck = True
+        finally:
+            self._backing = False
+
+    def _gap(self) -> float:
+        return abs(self._points[-1][0] - self._position)
+
+    def _goal(self) -> tuple[int, float] | None:
+        """The latest good point that is some way back, or else the first; and how far that is."""
+        distance_mm, later = 0.0, self._position
+        for index, (point, good) in reversed(list(enumerate(self._points))):
+            distance_mm, later = distance_mm + abs(point - later), point
+            if good and (distance_mm >= LEAST_RETREAT_MM or index == 0):
+                return index, distance_mm
+        return None

@@ -1,0 +1,1 @@
+"""`CozmoDriver-v0`, for outside libraries."""

@@ -1,0 +1,1 @@
+"""One ring of steps, and what samples it."""

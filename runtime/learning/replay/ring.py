@@ -1,0 +1,101 @@
+"""The steps that are learned from, with each frame once. Samplers make batches of them."""
+
+import math
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from numpy.typing import NDArray
+
+from runtime.episode import Episode
+from runtime.spaces.codecs import ActionCodec
+from runtime.spaces.formats import TaskFormat
+
+MAX_FRAME_BYTES = 4_200_000_000
+Indices = NDArray[np.int64]
+
+
+class Ring:
+    """Steps and frames are numbered from the start of the run; number % capacity is the slot.
+
+    Actions and rewards have a row for each view of a step: as it was, and in a mirror if
+    `mirrored`. The arrays come from `np.zeros`, so they take memory only as they fill.
+    """
+
+    def __init__(self, task: TaskFormat, most_steps: int, mirrored: bool) -> None:
+        self._stack, self._codec = task.observation.stack, ActionCodec(task.action)
+        spaces, dtypes = task.spaces, task.observation.dtypes
+        shapes: dict[str, tuple[int, ...]] = {"vector": (spaces.vector,)} if spaces.vector else {}
+        if spaces.image:
+            shapes["image"] = spaces.image[0] // self._stack, *spaces.image[1:]
+        frame_bytes = sum(
+            math.prod(s) * np.dtype(dtypes[key]).itemsize for key, s in shapes.items()
+        )
+        size = self.capacity = min(most_steps, MAX_FRAME_BYTES // frame_bytes)
+        # Each episode has one frame more than it has steps.
+        self._frame_capacity = min(size + size // 8, MAX_FRAME_BYTES // frame_bytes)
+        self._frames = {
+            k: np.zeros((self._frame_capacity, *s), dtypes[k]) for k, s in shapes.items()
+        }
+
+        self.views, discrete = 1 + mirrored, isinstance(spaces.action, Discrete)
+        shape = (self.views, size) + (() if discrete else (spaces.action_size,))
+        self.actions = np.zeros(shape, np.int64 if discrete else np.float32)
+        self.rewards = np.zeros((self.views, size), np.float32)
+        self.continues = np.zeros(size, np.float32)
+        self.demonstrated = np.zeros(size, np.float32)
+        self.frame = np.zeros(size, np.int64)  # the frame at which the step began
+        self.first_frame = np.zeros(size, np.int64)  # of its episode, and so that episode's id
+        self.oldest = self.steps = self.episodes = self._frame_count = self._episode_frame = 0
+
+    def __len__(self) -> int:
+        return self.steps - self.oldest
+
+    def slots(self, start: int, stop: int) -> Indices:
+        return np.arange(start, stop) % self.capacity
+
+    def add(self, piece: Episode, rewards: NDArray[np.float64]) -> None:
+        """Append an episode, or the next piece of the one that was begun last.
+
+        `rewards` has a row for each view. Once it lacks the mirrored one, that view is given up.
+        """
+        count, self.views = len(piece), min(self.views, len(rewards))
+        fresh = count + (piece.start == 0)  # a later piece's first frame is here already
+        if piece.start == 0:
+            self._episode_frame = self._frame_count
+            self.episodes += 1
+        self._frame_count += fresh
+        frame_slots = np.arange(self._frame_count - fresh, self._frame_count) % self._frame_capacity
+        for key, ring in self._frames.items():
+            ring[frame_slots] = piece.frames[key][-fresh:]
+
+        slots = self.slots(self.steps, self.steps + count)
+        self.steps += count
+        for view in range(self.views):
+            self.actions[view, slots] = self._codec.encode(piece.actions, mirrored=bool(view))
+            self.rewards[view, slots] = rewards[view]
+        self.continues[slots] = 1
+        self.continues[slots[-1]] = not piece.failed
+        self.demonstrated[slots] = piece.kind == "demo"
+        self.frame[slots] = np.arange(-count, 0) + self._frame_count - 1
+        self.first_frame[slots] = self._episode_frame
+        self._forget_overwritten()
+
+    def observations(self, frame: Indices, first_frame: Indices) -> dict[str, NDArray[Any]]:
+        """At these frames, with each image stacked back to its episode's first at most."""
+        stacked = np.maximum(frame[:, None] + np.arange(1 - self._stack, 1), first_frame[:, None])
+        return {
+            key: ring.take(frame, axis=0, mode="wrap")
+            if key == "vector"
+            else ring.take(stacked, axis=0, mode="wrap").reshape(len(frame), -1, *ring.shape[2:])
+            for key, ring in self._frames.items()
+        }
+
+    def _forget_overwritten(self) -> None:
+        self.oldest = max(self.oldest, self.steps - self.capacity)
+        oldest_frame = self._frame_count - self._frame_capacity
+        while self.oldest < self.steps:
+            slot = self.oldest % self.capacity
+            if max(self.frame[slot] - self._stack + 1, self.first_frame[slot]) >= oldest_frame:
+                break
+            self.oldest += 1

@@ -1,0 +1,1 @@
+"""A task's own observations and actions, and their conversion to an algorithm's."""

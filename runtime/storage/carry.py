@@ -1,0 +1,76 @@
+"""What a later command takes from a run's settings. Two things never pass unasked: code that the
+user does not trust, and a setting that lowers safety.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from pydantic import BaseModel
+
+from runtime.api import LOWERS_SAFETY
+from runtime.errors import UserError
+from runtime.settings import config, registry
+from runtime.settings.config import Assignment
+from runtime.settings.run import RunSettings
+from runtime.storage import trust
+from runtime.storage.reader import Run
+
+DRIVER_ENV = "CozmoDriver-v0"
+
+
+def carried_over(
+    run: Run, keys: Collection[str], changes: Sequence[Assignment] = ()
+) -> list[Assignment]:
+    """These settings of the run, the sections of the plugins among them, and then the changes."""
+    changed = {key: value for key, value, _ in changes}
+    table = trust.checked(run, {key: run.settings[key] for key in keys if key not in changed})
+    models: list[type[BaseModel]] = [RunSettings]
+    for setting, find in registry.FINDERS.items():
+        reference = changed.get(setting, table.get(setting))
+        if setting in keys and isinstance(reference, str):
+            plugin = find(reference)
+            models.append(plugin.settings)
+            if isinstance(section := run.settings.get(plugin.name), dict):
+                table[plugin.name] = section
+            elif setting == "plugin":
+                raise UserError(
+                    f"{run.path} holds weights of {run.settings['plugin']}, not of {plugin.name};"
+                    " --replay-from takes its experience with any algorithm"
+                )
+    stored = config.from_table(table, "run")
+    return [*_without_lowered_safety(run, stored, models, changed), *changes]
+
+
+def drives_our_env(run: Run) -> bool:
+    """Then its env's options are settings of a robot. Gymnasium takes an id with no version."""
+    return (run.settings["env"] or "").rpartition(":")[2].startswith(DRIVER_ENV.removesuffix("-v0"))
+
+
+def safety_settings(run: Run) -> dict[str, object]:
+    """The settings of this run that can lower safety, with their safe values."""
+    models: list[type[BaseModel]] = [RunSettings]
+    if robot := trust.checked(run, {"robot": run.settings["robot"]})["robot"]:
+        models.append(registry.robot(robot).settings)
+    return _safe_values(run, models)
+
+
+def _safe_values(run: Run, models: list[type[BaseModel]]) -> dict[str, object]:
+    if drives_our_env(run):
+        models = [*models, *(p.settings for p in registry.installed("robot").plugins.values())]
+    fields = (item for model in models for item in model.model_fields.items())
+    return {name: field.default for name, field in fields if LOWERS_SAFETY in field.metadata}
+
+
+def _without_lowered_safety(
+    run: Run, stored: list[Assignment], models: list[type[BaseModel]], changed: Iterable[str]
+) -> list[Assignment]:
+    ours = drives_our_env(run)
+    safe, afresh = _safe_values(run, models), {key.rpartition(".")[2] for key in changed}
+    kept = []
+    for assignment in stored:
+        key, value, _ = assignment
+        name = key.rpartition(".")[2]
+        if name not in safe or (key.startswith("env_options.") and not ours):
+            kept.append(assignment)
+        elif value != safe[name] and name not in afresh:
+            run.warn(f"{key}={value} lowers safety, so it is not carried over; --set it again")
+    return kept

@@ -1,0 +1,1 @@
+"""Who may drive, and what stops the motors."""

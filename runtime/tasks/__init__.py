@@ -1,1 +1,0 @@
-"""What an episode runs on: a robot, or any Gymnasium env."""

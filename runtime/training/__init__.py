@@ -1,0 +1,1 @@
+"""A training run: its plan, its phases, its tests, undo and checkpoints."""

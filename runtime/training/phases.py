@@ -1,0 +1,206 @@
+"""What a training run does next: a correction, a test, an episode, or the end."""
+
+import asyncio
+import contextlib
+from functools import partial
+from typing import Any
+
+from runtime.acting.episode_loop import Recorder, Script, seeds_of
+from runtime.acting.policy_thread import PolicyThread
+from runtime.acting.warmup import RandomActions
+from runtime.driving.task import RobotTask
+from runtime.episode import Ending, Episode, Kind
+from runtime.errors import RefusedError
+from runtime.learning.trainer import Trainer
+from runtime.storage.history import History
+from runtime.storage.writer import Writer
+from runtime.supervision.activity import Activity, Spawn
+from runtime.supervision.commands import Command
+from runtime.supervision.notices import Notices
+from runtime.supervision.supervisor import Supervisor
+from runtime.training.checkpoints import Checkpoints
+from runtime.training.corrections import Corrections
+from runtime.training.journal import Journal
+from runtime.training.plan import Plan
+from runtime.training.schedule import Schedule
+from runtime.training.stream import Stream
+from runtime.training.tests import Tests
+
+
+class Training(Activity):
+    keeps_a_run = True
+
+    def __init__(
+        self,
+        plan: Plan,
+        supervisor: Supervisor,
+        policy: PolicyThread,
+        trainer: Trainer,
+        writer: Writer,
+        notices: Notices,
+    ) -> None:
+        self._task, self._settings, self._tell = plan.task, plan.settings, notices.tell
+        self._supervisor, self._policy, self._trainer = supervisor, policy, trainer
+        self.stored, self.history = writer.store.run, History()
+        self.schedule = Schedule(
+            plan.settings, plan.algorithm_settings, plan.task.mode, self.stored.imported_steps
+        )
+        self._checkpoints = Checkpoints(trainer, writer, notices.tell)
+        self._journal = Journal(writer, self.history, plan.task, plan.reward)
+        self._tests = Tests(self.history, plan.settings.test_episodes or 0, self.schedule.confirms)
+        self._corrections = Corrections(
+            self._checkpoints, self._journal, self.history, notices.tell
+        )
+        self._busy_with: str | None = "starting"
+        self._unsaved: Recorder | None = None
+        self._committing = False
+
+    async def open(self) -> None:
+        """Take the history and the learner's state from the run directory."""
+        self.history.replace(await self._checkpoints.restore())
+        self._trainer.allow(self.schedule.allowance(self.history))
+        if isinstance(robot := self._task, RobotTask) and robot.simulator:
+            last = self.history.last_learned
+            with contextlib.suppress(RefusedError):  # its file is damaged, as has been said
+                robot.go_on_from(await self.episode(last) if last else None)
+            if last and robot.mode.attended and self._busy_with == "starting":
+                robot.return_to_training(self._settings.seed)  # no reset moves it, in a rehearsal
+
+    async def run(self, spawn: Spawn) -> None:
+        spawn(self._trainer.run())
+        spawn(self._checkpoints.back_up_every(self._settings.backup_s))
+        supervisor, tests, battery_low = self._supervisor, self._tests, False
+        while True:
+            self._busy_with = None
+            supervisor.changed.clear()
+            was_low, battery_low = battery_low, supervisor.state.hazard is Ending.LOW_BATTERY
+            if battery_low and not was_low:
+                self._checkpoints.ask_for_backup()
+            if self._corrections:
+                self._busy_with = "undoing"
+                await self._corrections.make_next(self._reopen)
+            elif not tests.number and (tests.wanted or self.schedule.test_due(self.history)):
+                if await self._caught_up():
+                    number = tests.begin(self._trainer.published.weights)
+                    await self._checkpoints.keep_policy(number, tests.weights)
+            elif not tests.number and self.schedule.finished(self.history):
+                if await self._caught_up():
+                    return
+            elif supervisor.state.driver:
+                await self._play_episode(spawn)
+            else:
+                await supervisor.changed.wait()
+
+    def check(self) -> None:
+        self._trainer.check()
+        self._policy.check()
+
+    async def finish(self) -> None:
+        if self._unsaved and not self._committing:
+            await self._save(self._unsaved, None)
+        self.history.replace(await self._checkpoints.close())
+
+    def command(self, command: Command) -> asyncio.Future[None] | None:
+        match command.command:
+            case "test":
+                self._tests.wanted = not self._tests.number
+                self._supervisor.changed.set()
+            case "checkpoint":
+                return self._checkpoints.ask_for_backup()
+            case "undo":
+                return self._corrections.undo(running=self._unsaved is not None)
+            case "trim":
+                return self._corrections.trim(command.episode, command.steps)
+        return None
+
+    async def episode(self, number: int) -> Episode:
+        return await self._checkpoints.episode(number)
+
+    def amend(self, status: dict[str, Any]) -> None:
+        recorder, progress = self._unsaved, self._trainer.latest
+        status["phase"] = self._busy_with or status["phase"]
+        if status["phase"] == "waiting" and self._tests.number and self._task.mode.attended:
+            status["phase"] = "test"
+        if recorder:  # it counts as running until it is saved
+            status |= {"episode": self.history.next_number, "episode_steps": len(recorder)}
+            status["steps"] += len(recorder) * (recorder.kind in ("warmup", "train"))
+        status["timing"]["learner_cpu_s"] = round(progress.cpu_s, 3)
+        status |= {
+            "updates": progress.updates,
+            "updates_due": max(0, self._trainer.allowance - progress.updates),
+            "last_step": self.schedule.last_step,
+            "metrics": progress.metrics,
+            "run_dir": str(self.stored.path),
+        }
+
+    async def _caught_up(self) -> bool:
+        """Wait for the learner, but not past a command that should come first."""
+        self._busy_with = "learning"
+        return await self._trainer.catch_up(unless=self._supervisor.changed)
+
+    async def _play_episode(self, spawn: Spawn) -> None:
+        driver, trainer = self._supervisor.state.driver, self._trainer
+        waits = trainer.lockstep or self.schedule.learning.learn == "between_episodes"
+        if waits and driver == "policy" and not await self._caught_up():
+            return
+        self._busy_with = None
+        kind: Kind = "warmup" if self.schedule.acts_at_random(self.history) else "train"
+        kind = "demo" if driver == "human" else "test" if self._tests.number else kind
+        recorder = Recorder(kind, self._task.format.observation.stack)
+        stream = Stream(recorder, trainer, self.schedule, self.history)
+        script = await self._script(kind, stream)
+        if self._supervisor.state.driver != driver or self._corrections:
+            return
+        if kind != "test" or self._task.mode.attended:
+            spawn(self._checkpoints.keep_undo_point(trainer.state(), self.history.next_number))
+        self._unsaved = recorder
+        await self._supervisor.play(script, recorder)
+        await self._save(recorder, stream)
+
+    async def _script(self, kind: Kind, stream: Stream) -> Script:
+        history, act = self.history, self._policy.act
+        world_seed, policy_seed = seeds_of(self._settings.seed, history.next_number)
+        if kind == "demo":
+            return Script(
+                self._supervisor.by_hand, "here", world_seed, after_step=stream.after_step
+            )
+        await self._policy.begin(policy_seed, kind != "test", history.episodes, history.steps)
+        if kind == "test":
+            return Script(partial(act, weights=self._tests.weights), "test", world_seed)
+        return Script(
+            RandomActions(self._task.format, self.schedule.learning.warmup_hold, policy_seed)
+            if kind == "warmup"
+            else lambda observation: act(observation, self._trainer.published.weights),
+            "train",
+            world_seed,
+            *self.schedule.episode_limit(history),
+            after_step=stream.after_step,
+        )
+
+    async def _save(self, recorder: Recorder, stream: Stream | None) -> None:
+        """`stream` is None once the run has ended."""
+        if not recorder:
+            self._unsaved = None
+            return
+        trainer, mode = self._trainer, self._supervisor.state.mode
+        if trainer.lockstep and mode == "policy":
+            await trainer.catch_up()
+        episode, test = recorder.episode(), self._tests.number if recorder.kind == "test" else None
+        exploration = self._policy.metrics if episode.kind == "train" else {}
+        line = self._journal.line(episode, trainer.published, exploration, test)
+        if test:
+            line = self._tests.judged(line, self._task.goal)
+        elif stream and mode != "closed":
+            stream.send_the_rest()
+        self._committing = True
+        await self._journal.add(episode, line, trainer.latest.cpu_s)
+        self._unsaved, self._committing = None, False
+        trainer.allow(self.schedule.allowance(self.history))
+        if line.result and stream:
+            self._tests.number = None
+            self._tell(self.history.describe_test())
+            await self._checkpoints.back_up()
+
+    async def _reopen(self, first_changed: int) -> None:
+        await self.open()
+        self._tests.take_back(first_changed)

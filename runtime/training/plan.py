@@ -1,0 +1,107 @@
+"""Turns settings into a run's parts, and checks that they fit before anything moves."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gymnasium.spaces import Discrete
+
+from runtime.api import Algorithm, AlgorithmSettings, Reward
+from runtime.driving import terms
+from runtime.errors import UserError
+from runtime.settings import registry, resolve
+from runtime.settings.config import Assignment
+from runtime.settings.run import RunSettings
+from runtime.spaces.formats import TaskFormat
+from runtime.storage import trust
+from runtime.storage.carry import carried_over
+from runtime.storage.reader import Run
+from runtime.task import Task
+from runtime.training.reuse import Reuse
+from runtime.training.tasks import set_up
+
+MAX_CHOICES = 4096
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: RunSettings
+    task: Task
+    algorithm: type[Algorithm]
+    algorithm_settings: AlgorithmSettings
+    reward: Reward
+    table: dict[str, Any]
+    """Every resolved setting, shaped like a config file."""
+    reuse: Reuse
+
+
+def make_plan(assignments: Sequence[Assignment], resumed: Run | None = None) -> Plan:
+    algorithm = registry.algorithm(resolve.run_settings(assignments).plugin)
+    run, task, reward, sections = set_up(assignments, learns=True)
+    run = _with_task_defaults(run, task)
+    if resumed:
+        resumed.task.check_fits(task.format, str(resumed.path))
+        task.format = task.format.converting_like(resumed.task)
+    reuse = Reuse() if resumed else Reuse.of(run, task, reward.signals)
+    task.format = _fit(task, algorithm, run)
+    settings = resolve.algorithm_settings(algorithm, task.format.spaces, assignments)
+    unmirrored = ", ".join(sorted(reward.signals - task.format.signal_mirror.keys()))
+    if unmirrored and settings.mirror and task.format.action.mirror:
+        task.notices.append(f"Nothing is mirrored, as {unmirrored} has no known mirror image.")
+    sections |= {algorithm.name: settings, registry.reward(run.reward or "").name: reward}
+    table = run.model_dump(mode="json")
+    table |= {name: dump for name, s in sections.items() if (dump := s.model_dump(mode="json"))}
+    return Plan(run, task, algorithm.cls, settings, reward, table, reuse)
+
+
+def new_plan(typed: Sequence[Assignment]) -> Plan:
+    """From what a user gave. A run `--from` another takes its algorithm's settings too."""
+    run = resolve.run_settings(typed)
+    trust.remember_own(run.model_dump())
+    if not run.start_from:
+        return make_plan(typed)
+    inherited = ["plugin", *(key for key in ("frames", "frame_size") if getattr(run, key))]
+    return make_plan(carried_over(Run(run.start_from), inherited, typed))
+
+
+def _with_task_defaults(run: RunSettings, task: Task) -> RunSettings:
+    defaults: dict[str, Any] = {"episode_steps": task.goal.time_limit_steps, "test_episodes": 10}
+    if task.mode.attended:
+        defaults |= {
+            "test_episodes": 3,
+            "test_every_episodes": None if run.test_every_steps else 50,
+        }
+    else:
+        defaults |= (
+            {"budget_steps": 100_000} if run.env else {"episode_steps": 100, "budget_steps": 20_000}
+        )
+    resolved = {key: value for key, value in defaults.items() if getattr(run, key) is None}
+    resolved["operator"] = "manual" if task.mode.attended else "auto"
+    return run.model_copy(update=resolved | {"realtime": task.mode.real_time})
+
+
+def _fit(task: Task, algorithm: registry.Plugin[Algorithm], run: RunSettings) -> TaskFormat:
+    """The task's format, with actions of the kind that the algorithm takes."""
+    action, discrete = task.format.action, algorithm.cls.action_space is Discrete
+    if discrete and run.robot:
+        action = action.model_copy(update={"grid": terms.ACTION_GRID})
+    elif action.discrete and not discrete and len(action.low) > 1:
+        action = action.model_copy(update={"discrete": False})
+        task.notices.append(f"{algorithm.name}'s actions are continuous, so they are rounded.")
+    elif discrete and action.discrete and len(action.low) > 1:
+        if (count := math.prod(action.choices)) > MAX_CHOICES:
+            raise UserError(
+                f"{run.env}'s actions have {count:,} combinations, and {algorithm.name} can choose"
+                f" among {MAX_CHOICES:,}. An algorithm with continuous actions rounds each instead"
+            )
+    elif discrete != action.discrete:
+        needs, has = ("discrete", "continuous") if discrete else ("continuous", "discrete")
+        fitting = [
+            name
+            for name, other in registry.installed("algorithm").plugins.items()
+            if other.cls.action_space is not algorithm.cls.action_space
+        ]
+        hint = f" Try --plugin {' or '.join(fitting)}." if fitting else ""
+        raise UserError(f"{algorithm.name} needs {needs} actions, and {run.env}'s are {has}.{hint}")
+    return task.format.model_copy(update={"action": action})

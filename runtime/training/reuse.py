@@ -1,0 +1,67 @@
+"""What a new run takes from older ones: weights (`--from`) and experience (`--replay-from`)."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from runtime.errors import UserError
+from runtime.settings.run import RunSettings
+from runtime.storage.archive import DamagedError
+from runtime.storage.files import read_episode
+from runtime.storage.reader import Run
+from runtime.task import Task
+
+
+@dataclass(frozen=True)
+class Reuse:
+    state: bytes | None = None
+    episodes: tuple[Path, ...] = ()
+    steps: int = 0
+
+    @classmethod
+    def of(cls, settings: RunSettings, task: Task, signals: frozenset[str]) -> Self:
+        """Makes the task convert as those runs did. Raises UserError for one that does not fit."""
+        weights = [Run(settings.start_from)] if settings.start_from else []
+        experience = list(map(Run, settings.replay_from))
+        episodes = [path for run in experience for path in _episodes(run, settings, signals)]
+        for run in weights + experience:
+            run.task.check_fits(task.format, str(run.path))
+        unlike = [run for run in experience if not run.task.stores_like(task.format)]
+        if leading := weights + unlike:
+            task.format = task.format.converting_like(leading[0].task)
+        for run in experience:
+            if not run.task.stores_like(task.format):
+                raise UserError(f"{run.path} stores its episodes unlike {leading[0].path}")
+        state = _state(weights[0]) if weights else None
+        try:
+            steps = 0
+            for path in episodes:
+                steps += len(read_episode(path))
+        except (DamagedError, OSError) as error:
+            raise UserError(f"{path} is damaged or missing: {error}") from None
+        return cls(state, tuple(episodes), steps)
+
+
+def _state(run: Run) -> bytes:
+    state = run.newest_state()
+    if state is None:
+        raise UserError(f"{run.path} has no whole checkpoint")
+    return state
+
+
+def _episodes(run: Run, settings: RunSettings, signals: frozenset[str]) -> list[Path]:
+    theirs, ours = run.settings["env"] or "a robot", settings.env or "a robot"
+    if theirs != ours:
+        raise UserError(f"{run.path} holds experience of {theirs}, not of {ours}")
+    if (options := run.settings["env_options"]) != settings.env_options:
+        raise UserError(
+            f"{run.path} holds experience with env_options {options}, not {settings.env_options}"
+        )
+    if lacking := signals - set(run.task.signals):
+        raise UserError(
+            f"{run.path} did not record {', '.join(sorted(lacking))}, which the reward needs"
+        )
+    episodes = run.experience(run.lines())
+    if not episodes:
+        raise UserError(f"{run.path} has no episodes to learn from")
+    return episodes

@@ -1,0 +1,28 @@
+"""Sends the learner a running episode in pieces, and lets it make the updates that they earn."""
+
+from runtime.acting.episode_loop import Recorder
+from runtime.learning.trainer import Trainer
+from runtime.storage.history import History
+from runtime.training.schedule import Schedule
+
+
+class Stream:
+    def __init__(
+        self, recorder: Recorder, trainer: Trainer, schedule: Schedule, history: History
+    ) -> None:
+        self._recorder, self._trainer = recorder, trainer
+        self._schedule, self._history = schedule, history
+        self._sent_steps = 0
+
+    async def after_step(self) -> None:
+        """The newest step is held back, as a Stop would make it fail."""
+        ready = len(self._recorder) - 1
+        if ready - self._sent_steps >= self._schedule.piece_steps:
+            if self._trainer.lockstep:
+                await self._trainer.catch_up()
+            self._trainer.feed(self._recorder.episode(self._sent_steps, ready))
+            self._sent_steps = ready
+            self._trainer.allow(self._schedule.allowance(self._history, ready))
+
+    def send_the_rest(self) -> None:
+        self._trainer.feed(self._recorder.episode(self._sent_steps))

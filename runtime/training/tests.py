@@ -1,0 +1,54 @@
+"""Tests of the greedy policy: the one that is running, its weights, and its verdict."""
+
+from runtime.acting.policy import Weights
+from runtime.storage.history import History
+from runtime.storage.lines import Line, Result, spread
+from runtime.task import Goal
+
+CONFIRMING_EPISODES, CONFIRMING_MISSES = 20, 2
+
+
+class Tests:
+    def __init__(self, history: History, episodes: int, confirms: bool) -> None:
+        """If it `confirms`, a pass must hold over further episodes."""
+        self._history, self._episodes, self._confirms = history, episodes or 1, confirms
+        self.number: int | None = None
+        """Of the running test's first episode."""
+        self.weights: Weights = {}
+        self.wanted = False
+        """The operator has asked for one."""
+
+    def begin(self, weights: Weights) -> int:
+        self.number, self.weights, self.wanted = self._history.next_number, weights, False
+        return self.number
+
+    def judged(self, line: Line, goal: Goal) -> Line:
+        """The line of one of its episodes, with the result if that is the last.
+
+        An episode that a pause or a fault cut short does not count.
+        """
+        assert self.number
+        latest = [*self._history.lines[self.number - line.episode - 1 :], line]
+        scored = [each for each in latest if each.test == self.number and each.scored]
+        result = self.result(scored, goal) if line.scored else None
+        return line.model_copy(update={"result": result}) if result else line
+
+    def result(self, scored: list[Line], goal: Goal) -> Result | None:
+        """None if it needs more. The mean of a test that stopped at a failure would be luck."""
+        if len(scored) < self._episodes:
+            return None
+        figures = {"episodes": len(scored), **spread(line.return_ for line in scored)}
+        if goal.advance_mm is None:
+            solved = goal.mean_return is not None and figures["mean"] >= goal.mean_return
+            return Result(**figures, laps=None, solved=solved, goal=goal.mean_return)
+        reached = [(line.advance_mm or 0) >= line.goal_mm for line in scored]
+        passed = all(reached[: self._episodes])
+        if passed and self._confirms and len(scored) < self._episodes + CONFIRMING_EPISODES:
+            return None
+        solved = passed and reached.count(False) <= CONFIRMING_MISSES
+        return Result(**figures, laps=sum(line.laps >= 1 for line in scored), solved=solved)
+
+    def take_back(self, first_changed: int) -> None:
+        """After an undo. A test that lost only its own episodes begins again."""
+        if self.number and self.number >= first_changed:
+            self.number, self.wanted = None, self.number == first_changed

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+
+from hardware.cozmo.body import COZMO, tread_speeds
+from hardware.emulators.robot import RobotEmulator
+from hardware.sim.scene import random_scene
+from hardware.sim.world import World
+from harness import judge
+from harness.job import PROBE, Job, cli, lines_of, sets
+from harness.tracking import watched_drive
+from runtime import load_policy
+from runtime.driving.hands_free import UNSURE_CONFIDENCE
+from runtime.driving.lane_network import LaneEstimator, motion_between
+from runtime.driving.trail import Trail
+from runtime.storage.reader import STARTER, Run
+from tests.support import LIGHT
+
+
+def test_the_starter_is_small_and_laps_in_scenes_that_it_never_saw():
+    assert sum(path.stat().st_size for path in STARTER.rglob("*") if path.is_file()) < 1_000_000
+    policy = load_policy("starter")
+    assert [lap for scene in range(3) for lap in judge.laps(policy, 1, scene=scene)] == [True] * 3
+
+
+def test_the_starter_can_be_trained_on_but_not_changed(tmp_path):
+    cli("--from", "starter", "--steps", 20, "--run-dir", tmp_path, *sets(test_episodes=1))
+    assert lines_of(tmp_path)[-1]["result"]["laps"] == 1
+    assert "--from starter" in cli("resume", "starter", check=False).stderr
+
+
+def test_the_estimate_follows_the_truth_and_notices_leaving():
+    policy, world = load_policy("starter"), World(random_scene(0))
+    calm, wild = watched_drive(world, policy, 0, 0), watched_drive(world, policy, 0.4, 0)
+    assert np.median(calm["errors_mm"]) < 8
+    assert (calm["noticed"], wild["left"], wild["noticed"]) == (False, True, True)
+
+
+def test_the_estimate_is_unsure_of_a_bare_floor():
+    estimator, memory, rng = LaneEstimator(), None, np.random.default_rng(0)
+    for _ in range(30):
+        estimate, memory = estimator(rng.integers(100, 120, (64, 64), np.uint8), (8.0, 0.0), memory)
+    assert estimate.confidence < UNSURE_CONFIDENCE
+
+
+@pytest.mark.parametrize("scene", range(6))
+def test_backing_retraces_the_path_and_never_passes_its_start(scene):
+    world, trail, rng = World(random_scene(scene)), Trail(COZMO), np.random.default_rng(scene)
+    start, path, advance_mm = world.pose, [world.pose.position], 0.0
+
+    def move(action):
+        nonlocal advance_mm
+        before = world.read().signals
+        world.step(*tread_speeds(*action))
+        motion = motion_between(before, world.read().signals)
+        trail.extend(*motion, good=False)
+        advance_mm += motion[0]
+        assert advance_mm >= 0
+
+    for action in [*np.repeat(rng.uniform((0.2, -0.6), (1, 0.6), (5, 2)), 4, 0), *[(0, 0)] * 7]:
+        move(action)
+        path.append(world.pose.position)
+    for action in trail.back_to_good_pose():
+        move(action)
+        assert min(abs(world.pose.position - point) for point in path) < 20
+    for _ in range(7):
+        move((0, 0))
+    assert not trail.stuck
+    assert abs(world.pose.position - start.position) < 20
+    assert world.pose.heading_rad == pytest.approx(start.heading_rad, abs=0.25)
+
+
+def test_random_driving_is_recovered_from_again_and_again(tmp_path):
+    random = sets(warmup_steps=300, test_episodes=0, scene=0)
+    cli(
+        "--robot",
+        PROBE,
+        "--hands-free",
+        "--steps",
+        300,
+        "--run-dir",
+        "run",
+        *LIGHT,
+        *random,
+        cwd=tmp_path,
+    )
+    lines = lines_of(tmp_path / "run")
+    assert sum(line["ended_by"] in ("left_lane", "turned_back") for line in lines) >= 5
+    assert sum(line["helped"] for line in lines) <= 1
+    episodes = [Run(tmp_path / "run").episode(line["episode"]) for line in lines]
+    assert min(episode.actions[:, 0].min() for episode in episodes) >= 0, "backing is not learned"
+
+
+def test_on_a_real_link_it_waits_to_be_armed_and_stop_wins_while_it_backs(tmp_path):
+    with RobotEmulator() as emulator:
+        link = ["--robot", "pycozmo", "--address", emulator.address, "--port", 0]
+        options = ["--hands-free", "--reward", "lane", *LIGHT, *sets(warmup_steps=999)]
+        with Job(*link, *options, cwd=tmp_path) as job, job.present():
+            assert job.status()["robot"]["lane"]["confidence"] > 0
+            assert all(command.is_stop for command in emulator.wheel_commands)
+            job.send("start")
+            job.status(lambda s: s["kept_episodes"] >= 2 and s["robot"]["speed"] < 0)
+            job.send("estop", client="an onlooker")
+            job.status(lambda _: emulator.wheel_commands[-1].is_stop)
+            assert job.status()["mode"] == "idle"
