@@ -22,6 +22,7 @@ TURNED_RAD = 0.01
 TURNS = 4
 MOTION_TIMEOUT_S = 1.5
 LONGEST_DELAY_MS = 400.0
+CLOSER = "move closer to the robot, away from other Wi-Fi"
 
 Stream = AsyncIterator[Reading]
 
@@ -72,13 +73,10 @@ def _judge(name: str, ok: bool, measured: str, remedy: str) -> Finding:
 def _camera(readings: list[Reading], needed_hz: float) -> Finding:
     gaps_s = [b.received_s - a.received_s for a, b in itertools.pairwise(readings)]
     rate_hz, jitter_ms = 1 / statistics.mean(gaps_s), 1000 * statistics.stdev(gaps_s)
-    return _judge(
-        "camera",
-        rate_hz >= LOWEST_RATE_SHARE * needed_hz and jitter_ms <= HIGHEST_JITTER_MS,
-        f"{rate_hz:.1f} frames a second, jitter {jitter_ms:.0f} ms.",
-        f"Driving needs a steady {needed_hz:g}: move closer to the robot, away from other Wi-Fi,"
-        " and close busy programs.",
-    )
+    steady = rate_hz >= LOWEST_RATE_SHARE * needed_hz and jitter_ms <= HIGHEST_JITTER_MS
+    measured = f"{rate_hz:.1f} frames a second, jitter {jitter_ms:.0f} ms."
+    remedy = f"Driving needs a steady {needed_hz:g}: {CLOSER}, and close busy programs."
+    return _judge("camera", steady, measured, remedy)
 
 
 def _save_frame(reading: Reading, path: Path) -> Finding:
@@ -111,12 +109,9 @@ def _floor(readings: list[Reading]) -> Finding:
     marginal = bool(raw) and min(raw) < CLIFF_CLEARS_RAW
     verdict = "trips" if trips else "may trip" if marginal else "does not trip"
     detail = f" (it reads {min(raw):.0f} and trips below {CLIFF_TRIPS_RAW})" if raw else ""
-    return _judge(
-        "cliff",
-        not (trips or marginal),
-        f"This floor {verdict} the cliff sensor{detail}.",
-        "Use a lighter mat or, on the floor and away from stairs, use --set cliff_stop=false.",
-    )
+    measured = f"This floor {verdict} the cliff sensor{detail}."
+    remedy = "Use a lighter mat or, on the floor and away from stairs, use --set cliff_stop=false."
+    return _judge("cliff", not (trips or marginal), measured, remedy)
 
 
 async def _motion(robot: Robot, stream: Stream) -> Finding:
@@ -136,27 +131,21 @@ async def _motion(robot: Robot, stream: Stream) -> Finding:
                         break
                     reading = await anext(stream)
         except TimeoutError:
-            return Finding(
-                "motion", False, "No motion was seen. Free the treads, and restart the robot."
-            )
+            return Finding("motion", False, "No motion was seen. Free the treads, or restart it.")
         finally:
             robot.stop()
         delays_ms.append(1000 * (reading.received_s - sent_s))
     if not measurable:
         return Finding("motion", True, "It was steered right and left, but cannot report turning.")
     delay_ms = statistics.median(delays_ms)
-    return _judge(
-        "motion",
-        delay_ms <= LONGEST_DELAY_MS,
-        f"{delay_ms:.0f} ms from a command to the first frame that reports motion.",
-        "That is too late to steer well: move closer to the robot, away from other Wi-Fi.",
-    )
+    measured = f"{delay_ms:.0f} ms from a command to the first frame that reports motion."
+    remedy = f"That is too late to steer well: {CLOSER}."
+    return _judge("motion", delay_ms <= LONGEST_DELAY_MS, measured, remedy)
 
 
 def _has_turned(before: Reading, after: Reading) -> bool:
-    return (
-        abs(after.signals.get("heading_rad", 0) - before.signals.get("heading_rad", 0)) > TURNED_RAD
-    )
+    first_rad, last_rad = (each.signals.get("heading_rad", 0) for each in (before, after))
+    return abs(last_rad - first_rad) > TURNED_RAD
 
 
 async def _at_rest(stream: Stream) -> Reading:

@@ -8,8 +8,6 @@ import gymnasium
 if TYPE_CHECKING:
     from runtime.acting.trained import TrainedPolicy
 
-__all__ = ["load_policy"]
-
 gymnasium.register(
     "CozmoDriver-v0", entry_point="runtime.gym.cozmo_driver:CozmoDriver", max_episode_steps=450
 )
@@ -22,5 +20,6 @@ def load_policy(run: str | os.PathLike[str], *, best: bool = False) -> "TrainedP
     observation to the env's own action.
     """
     from runtime.acting.trained import TrainedPolicy  # torch takes seconds to import
+    from runtime.storage.reader import Run
 
-    return TrainedPolicy.load(run, best=best)
+    return TrainedPolicy(Run(run), best=best)

@@ -10,34 +10,16 @@ from gymnasium.spaces import Box, Discrete
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from hardware.body import Body
-from hardware.robot import LOWERS_SAFETY, Reading, Robot, RobotError, Simulated
-from runtime.errors import UserError
+from hardware.body import Body as Body
+from hardware.robot import LOWERS_SAFETY as LOWERS_SAFETY
+from hardware.robot import Reading as Reading
+from hardware.robot import Robot as Robot
+from hardware.robot import RobotError as RobotError
+from hardware.robot import Simulated as Simulated
+from runtime.errors import UserError as UserError
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
-
-__all__ = [
-    "LOWERS_SAFETY",
-    "Algorithm",
-    "AlgorithmSettings",
-    "Batch",
-    "Body",
-    "EpisodeContext",
-    "Observation",
-    "Policy",
-    "Reading",
-    "Reward",
-    "Robot",
-    "RobotError",
-    "Settings",
-    "Simulated",
-    "Spaces",
-    "Step",
-    "Update",
-    "UserError",
-    "hookimpl",
-]
 
 PROJECT = "cozmo_rl"
 hookspec = pluggy.HookspecMarker(PROJECT)

@@ -124,10 +124,8 @@ class AlgorithmConformance:
 
     def _acting(self, toy: Toy, learner: Learner, explore: bool = False) -> TaskPolicy:
         """As in a run: a second instance, which is given the actor's weights and nothing else."""
-        plugin = registry.algorithm(self.plugin)
-        settings = resolve.algorithm_settings(
-            plugin, toy.format.spaces, config.from_table(self._table())
-        )
+        plugin, given = registry.algorithm(self.plugin), config.from_table(self._table())
+        settings = resolve.algorithm_settings(plugin, toy.format.spaces, given)
         acting = TaskPolicy(plugin.cls(toy.format.spaces, settings, "cpu"), toy.format)
         acting.load(learner.learn(0).weights)
         acting.begin(EpisodeContext(explore, 0, 0, np.random.default_rng(0)))

@@ -78,15 +78,10 @@ class Episode:
         read = {} if read is None else read
         failing = len(self) if self.failed else None
         steps = enumerate(zip(self.actions, self.durations_s.tolist(), strict=True), start=1)
-        rewards = np.array(
-            [
-                reward(
-                    Step(action, _SignalsAt(self.signals, read, end), duration_s, end == failing)
-                )
-                for end, (action, duration_s) in steps
-            ],
-            dtype=np.float64,
-        )
+        rewards = np.empty(len(self))
+        for end, (action, duration_s) in steps:
+            signals = _SignalsAt(self.signals, read, end)
+            rewards[end - 1] = reward(Step(action, signals, duration_s, end == failing))
         if not np.isfinite(rewards).all():
             raise UserError(f"the reward {type(reward).__name__} gave a value that is not finite")
         return rewards

@@ -2,7 +2,10 @@
 
 import difflib
 import importlib.util
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+
+Tell = Callable[[str], object]
+"""Passes on to the user what is worth knowing, but is no reason to stop."""
 
 
 class UserError(Exception):
@@ -17,15 +20,10 @@ class ObservationError(UserError, ValueError):
     """An observation is not what its space declares."""
 
 
-class PluginError(Exception):
-    """An exception in the learner's process. The message is its traceback."""
-
-
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that suggests the nearest known name, or else lists them."""
     names = sorted(known)
-    matches = difflib.get_close_matches(name, names, n=1)
-    if matches:
+    if matches := difflib.get_close_matches(name, names, n=1):
         return f"Did you mean {matches[0]!r}?"
     return f"Choose from: {', '.join(names)}." if 0 < len(names) <= 30 else ""
 
@@ -39,9 +37,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
 
 
 def missing_extra(what: str, extra: str) -> UserError:
-    return UserError(
-        f'{what} needs the {extra!r} extra. In the checkout, run: pip install ".[{extra}]"'
-    )
+    return UserError(f'{what} needs an extra. In the checkout, run: pip install ".[{extra}]"')
 
 
 def require_extra(what: str, extra: str, *modules: str) -> None:

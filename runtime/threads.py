@@ -3,10 +3,10 @@
 import asyncio
 import contextlib
 import queue
+import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from runtime.errors import UserError
 
@@ -14,68 +14,60 @@ T = TypeVar("T")
 
 
 class Worker:
-    """Calls users' code, which may never return. Python would wait for an executor at exit."""
+    """Makes calls in order, whether their results are awaited, cancelled or ignored.
 
-    def __init__(self) -> None:
-        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        self.busy_since_s: float | None = None
+    An executor would drop a cancelled call, and would wait at exit for users' code that hangs.
+    """
 
-    def submit(self, function: Callable[[], T]) -> asyncio.Future[T]:
-        done: Future[T] = Future()
+    def __init__(self, thread_name: str | None) -> None:
+        """With no name it starts no thread, and one that exists must call `work`."""
+        self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
+        self.post = self._jobs.put
+        """For a call that gives nothing and raises nothing. Any thread may post one."""
+        self._busy_since_s: float | None = None
+        self._thread = threading.Thread(target=self.work, name=thread_name, daemon=True)
+        if thread_name:
+            self._thread.start()
+
+    @property
+    def busy_s(self) -> float:
+        return time.monotonic() - since_s if (since_s := self._busy_since_s) else 0.0
+
+    def submit(self, function: Callable[..., T], *args: object) -> asyncio.Future[T]:
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
 
         def job() -> None:
             try:
-                done.set_result(function())
+                outcome: tuple[Any, Exception | None] = function(*args), None
             except Exception as error:
-                done.set_exception(error)
+                outcome = None, error
             except BaseException as error:
-                done.set_exception(UserError(f"the env or the policy exited with {error!r}"))
+                outcome = None, UserError(f"the env or the policy exited with {error!r}")
+            with contextlib.suppress(RuntimeError):  # the loop has closed meanwhile
+                done.get_loop().call_soon_threadsafe(settle, done, *outcome)
 
-        self._jobs.put(job)
-        return _outcome_of(done)
+        self.post(job)
+        return done
 
     def work(self) -> None:
-        """Make the calls on this thread, in order, until `close`."""
         while job := self._jobs.get():
-            self.busy_since_s = time.monotonic()
+            self._busy_since_s = time.monotonic()
             job()
-            self.busy_since_s = None
+            self._busy_since_s = None
 
-    def close(self) -> None:
-        self._jobs.put(None)
-
-
-def in_order(thread: ThreadPoolExecutor, work: Callable[[], T]) -> asyncio.Future[T]:
-    """Queue the work now. It is done whether its result is awaited, cancelled or ignored."""
-    return _outcome_of(thread.submit(work))
+    def close(self, *, wait: bool = False) -> None:
+        self.post(None)
+        if wait:
+            self._thread.join()
 
 
-def _outcome_of(done: Future[T]) -> asyncio.Future[T]:
-    """Unlike `asyncio.wrap_future`, cancelling it cancels no work, and it may be ignored."""
-    loop = asyncio.get_running_loop()
-    waiter: asyncio.Future[T] = loop.create_future()
-
-    def deliver() -> None:
-        if done.cancelled():
-            waiter.cancel()
-        elif error := done.exception():
-            settle_with(waiter, error)
-        elif not waiter.done():
-            waiter.set_result(done.result())
-
-    def from_thread(_: object) -> None:
-        with contextlib.suppress(RuntimeError):  # the loop has closed meanwhile
-            loop.call_soon_threadsafe(deliver)
-
-    done.add_done_callback(from_thread)
-    return waiter
-
-
-def settle_with(future: asyncio.Future[T], error: BaseException) -> None:
-    """Fail a future that nobody may be waiting for, without asyncio complaining about that."""
-    if not future.done():
+def settle(future: asyncio.Future[T], result: T, error: Exception | None = None) -> None:
+    """Nobody may be waiting for it any more, and asyncio is not to complain about that."""
+    if error and not future.done():
         future.set_exception(error)
         future.exception()
+    elif not future.done():
+        future.set_result(result)
 
 
 def keep_torch_to_this_thread() -> int:

@@ -10,8 +10,7 @@ from typing import ClassVar, Self
 from pydantic import BaseModel
 
 from hardware.cozmo.body import HEAD_ANGLE_DEG, TREAD_ACCELERATION_MM_S2, limit_tread
-from hardware.cozmo.channel import Channel
-from hardware.cozmo.settings import LinkSettings
+from hardware.cozmo.channel import Channel, LinkSettings
 from hardware.cozmo.telemetry import Picture, Report, Status, Telemetry
 from hardware.links.guard import Guard, guarding
 from hardware.robot import ODOMETRY, TREAD_SPEEDS, Reading, RobotError

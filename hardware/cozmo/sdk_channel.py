@@ -5,6 +5,7 @@ import contextlib
 import struct
 import time
 from collections.abc import AsyncIterator
+from functools import partial
 from socket import socket
 from typing import Any
 
@@ -13,8 +14,7 @@ import cozmoclad
 from cozmo._clad import _clad_to_engine_iface as to_app
 
 from hardware.cozmo import phone, sdk_shim
-from hardware.cozmo.channel import Channel, Listener
-from hardware.cozmo.settings import LinkSettings, split_address
+from hardware.cozmo.channel import Channel, LinkSettings, Listener, split_address
 from hardware.cozmo.telemetry import Picture, Report, Status
 from hardware.robot import RobotError
 
@@ -75,17 +75,10 @@ class _Connection(cozmo.conn.CozmoConnection):  # type: ignore[misc]
             self._primary_robot.camera._recv_msg_image_chunk(None, msg=msg.data)
         elif msg.tag_name == "RobotState":
             state = msg.data
-            self.listener.on_state(
-                Report(
-                    state.pose.originID,
-                    complex(state.pose.x, state.pose.y),
-                    state.poseAngle_rad,
-                    state.headAngle_rad,
-                    state.batteryVoltage,
-                    Status(state.status),
-                    treads_mm_s=(state.leftWheelSpeed_mmps, state.rightWheelSpeed_mmps),
-                )
-            )
+            pose = state.pose.originID, complex(state.pose.x, state.pose.y), state.poseAngle_rad
+            body = state.headAngle_rad, state.batteryVoltage, Status(state.status)
+            treads_mm_s = state.leftWheelSpeed_mmps, state.rightWheelSpeed_mmps
+            self.listener.on_state(Report(*pose, *body, treads_mm_s=treads_mm_s))
         else:
             super().msg_received(msg)
 
@@ -169,9 +162,7 @@ async def _wait_for_robot(connection: _Connection) -> Any:
 
 @contextlib.asynccontextmanager
 async def connect(settings: LinkSettings, listener: Listener) -> AsyncIterator[Channel]:
-    def factory() -> _Connection:
-        return _Connection(listener)
-
+    factory = partial(_Connection, listener)
     async with contextlib.AsyncExitStack() as exits:
         if settings.address:
             connection = await phone.open_address(factory, *split_address(settings.address))

@@ -10,8 +10,7 @@ from typing import Any
 import pycozmo
 from pycozmo import protocol_encoder as packets
 
-from hardware.cozmo.channel import Channel, Listener
-from hardware.cozmo.settings import LinkSettings, split_address
+from hardware.cozmo.channel import Channel, LinkSettings, Listener, split_address
 from hardware.cozmo.telemetry import Picture, Report, Status, is_overtaken
 from hardware.cozmo.wifi_sender import Sender
 from hardware.robot import RobotError

@@ -102,9 +102,8 @@ class AppEmulator(Emulator):
                 self.firmware.command(0.0, 0.0, 0.0)
             case "DriveWheels":
                 acceleration = min(message.lwheel_accel_mmps2, message.rwheel_accel_mmps2)
-                self.firmware.command(
-                    message.lwheel_speed_mmps, message.rwheel_speed_mmps, acceleration
-                )
+                speeds_mm_s = message.lwheel_speed_mmps, message.rwheel_speed_mmps
+                self.firmware.command(*speeds_mm_s, acceleration)
             case "QueueSingleAction":
                 self._act(message.action.tag_name, message.action.data)
                 done = _to_sdk.RobotCompletedAction(idTag=message.idTag)

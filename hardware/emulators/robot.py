@@ -98,9 +98,8 @@ class RobotEmulator(Emulator, asyncio.DatagramProtocol):
                 self.firmware.command(0.0, 0.0, 0.0)
             case packets.DriveWheels():
                 acceleration = min(packet.lwheel_accel_mmps2, packet.rwheel_accel_mmps2)
-                self.firmware.command(
-                    packet.lwheel_speed_mmps, packet.rwheel_speed_mmps, acceleration
-                )
+                speeds_mm_s = packet.lwheel_speed_mmps, packet.rwheel_speed_mmps
+                self.firmware.command(*speeds_mm_s, acceleration)
             case packets.Disconnect():
                 self._departed = self._client
                 self._hang_up()

@@ -50,9 +50,8 @@ async def guarding(channel: Guarded) -> AsyncIterator[Guard]:
     # Its own session or group keeps the terminal's Ctrl-C, Ctrl-Z and hang-up away from it.
     options: dict[str, Any] = {"start_new_session": True, "pass_fds": [connection.fileno()]}
     if sys.platform == "win32":
-        options = {
-            "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-        }
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+        options = {"creationflags": flags}
     command = [sys.executable, "-I", "-S", guard_process.__file__, *map(str, address or ())]
     with connection:
         process = await asyncio.create_subprocess_exec(

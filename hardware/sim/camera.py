@@ -29,9 +29,7 @@ class Camera:
 
     def __init__(self, floor: Floor, width: int, height: int, optics: Optics) -> None:
         self._floor, self._size, self._optics = floor, (width, height), optics
-        across, down = np.meshgrid(
-            (np.arange(width) + 0.5) / width, (np.arange(height) + 0.5) / height
-        )
+        across, down = np.meshgrid(*((np.arange(count) + 0.5) / count for count in (width, height)))
         right = (across * SENSOR_SIZE[0] - OPTICAL_CENTRE[0]) / FOCAL_LENGTH[0]
         below = (down * SENSOR_SIZE[1] - OPTICAL_CENTRE[1]) / FOCAL_LENGTH[1]
         lens = _HEAD_PIVOT + _LENS_FROM_PIVOT * cmath.exp(1j * math.radians(HEAD_ANGLE_DEG))
@@ -63,9 +61,8 @@ class Camera:
         column = pixel[::2].clip(0, texture.shape[1] - 1)
         grey = texture.take(row * texture.shape[1] + column) + self._vignette
         if (light := self._floor.light) is not None:
-            grey *= light.take(
-                (row >> LIGHT_CELL_BITS) * light.shape[1] + (column >> LIGHT_CELL_BITS)
-            )
+            cell = (row >> LIGHT_CELL_BITS) * light.shape[1] + (column >> LIGHT_CELL_BITS)
+            grey *= light.take(cell)
         if self._optics.glare_grey:
             grey += self._glare * max(0.0, math.cos(pose.heading_rad - self._optics.glare_rad))
         grey *= brightness
@@ -74,10 +71,8 @@ class Camera:
         return self._spoil(Image.frombuffer("L", self._size, grey.clip(0, 255).astype(np.uint8)))
 
     def _spoil(self, picture: Image.Image) -> Image.Image:
-        if self._optics.blur:
-            picture = picture.filter(
-                ImageFilter.BoxBlur(self._optics.blur * picture.width / FRAME_SIZE)
-            )
+        if blur := self._optics.blur:
+            picture = picture.filter(ImageFilter.BoxBlur(blur * picture.width / FRAME_SIZE))
         if self._optics.jpeg_quality:
             file = io.BytesIO()
             picture.save(file, "JPEG", quality=self._optics.jpeg_quality)

@@ -78,10 +78,8 @@ def _weave(width: int, height: int, surface: Surface, rng: np.random.Generator) 
 def _room(width: int, height: int, surface: Surface, rng: np.random.Generator) -> Image.Image:
     """Dark furniture, with now and then a window's glare."""
     shape = (height // 90, width // 90)
-    grey = np.where(
-        rng.random(shape) < surface.bright_clutter, 245, rng.integers(10, 70, shape)
-    ).astype(np.uint8)
-    return Image.fromarray(grey).resize((width, height), Image.Resampling.NEAREST)
+    grey = np.where(rng.random(shape) < surface.bright_clutter, 245, rng.integers(10, 70, shape))
+    return Image.fromarray(grey.astype(np.uint8)).resize((width, height), Image.Resampling.NEAREST)
 
 
 def _shadows(size: tuple[int, int], depth: float, rng: np.random.Generator) -> NDArray[np.float32]:

@@ -41,9 +41,7 @@ class SimSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrin
     def _one_source_of_tracks(self) -> Self:
         chosen = self.track.name != "thesis" or self.delay_steps != Mechanics.delay_steps
         if chosen + (self.scene is not None) + self.randomise > 1:
-            raise ValueError(
-                "random scenes bring their own track and delay: give just one of these"
-            )
+            raise ValueError("a random scene has its own track and delay: give just one of these")
         return self
 
     @staticmethod

@@ -61,9 +61,7 @@ class Scene:
 
 def random_scene(number: int) -> Scene:
     rng = np.random.default_rng([number, 1])
-
-    def between(low: float, high: float) -> float:
-        return float(rng.uniform(low, high))
+    between = rng.uniform
 
     def sometimes(high: float) -> float:
         return between(0, high) if rng.random() < 0.6 else 0.0

@@ -69,9 +69,8 @@ def centre_line(layout: Layout) -> Points:
     if not lengths.all():
         raise ValueError(f"corner {lengths.argmin() + 1} is given twice in a row")
     if radii.min() < layout.outer_mm:
-        raise ValueError(
-            f"corner {radii.argmin() + 1} needs a radius of at least {layout.outer_mm:g} mm"
-        )
+        number = radii.argmin() + 1
+        raise ValueError(f"corner {number} needs a radius of at least {layout.outer_mm:g} mm")
 
     arriving = np.roll(edges / lengths, 1)
     turns = np.angle(edges / arriving)
@@ -102,10 +101,8 @@ def _check_clearance(line: Points, width_mm: float) -> None:
     distant = np.minimum(apart, len(points) - apart) * stride * SPACING_MM > width_mm * math.pi / 2
     clashes = np.argwhere(distant & (np.abs(points[:, None] - points) < width_mm - SPACING_MM))
     if len(clashes):
-        spot = points[clashes[0, 0]]
-        raise ValueError(
-            f"the lane crosses or touches itself near ({spot.real:.0f}, {spot.imag:.0f})"
-        )
+        at = points[clashes[0, 0]]
+        raise ValueError(f"the lane crosses or touches itself near ({at.real:.0f}, {at.imag:.0f})")
 
 
 class Track:

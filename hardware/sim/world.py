@@ -89,13 +89,8 @@ class World:
             "true_y_mm": self.pose.position.imag,
             "true_heading_rad": self.pose.heading_rad,
         }
-        return Reading(
-            COZMO.frame_of(picture),
-            self._steps * STEP_S,
-            signals,
-            camera=np.asarray(picture),
-            failure=self.failure,
-        )
+        frame, time_s = COZMO.frame_of(picture), self._steps * STEP_S
+        return Reading(frame, time_s, signals, camera=np.asarray(picture), failure=self.failure)
 
     def _start_at(self, along_mm: float) -> Pose:
         offset_mm = self.rng.uniform(-START_OFFSET_MM, START_OFFSET_MM)

@@ -33,14 +33,10 @@ class ImageEncoder(nn.Module):
         self.layers = nn.Sequential()
         for outputs, kernel, stride in settings.convolutions:
             kernel = min(kernel, height, width)
-            padding = (0, 0)
-            if self._whole:  # or a stride could leave the last rows and columns unread
-                padding = (
-                    ((kernel - height) % stride + 1) // 2,
-                    ((kernel - width) % stride + 1) // 2,
-                )
-            height, width = height + 2 * padding[0], width + 2 * padding[1]
-            convolution = nn.Conv2d(channels, outputs, kernel, stride, padding)
+            # Without padding, a stride could leave the last rows and columns unread.
+            top, left = (((kernel - n) % stride + 1) // 2 * self._whole for n in (height, width))
+            height, width = height + 2 * top, width + 2 * left
+            convolution = nn.Conv2d(channels, outputs, kernel, stride, (top, left))
             if settings.initialisation == "xavier":
                 nn.init.xavier_uniform_(convolution.weight)
                 nn.init.zeros_(convolution.get_parameter("bias"))
@@ -121,9 +117,8 @@ class Encoders(nn.Module):
         self.shared = settings.shared_encoder
         self.critic = Encoder(spaces, settings)
         self.target = self.critic if self.shared else copy.deepcopy(self.critic)
-        self.actor = (
-            Encoder(spaces, settings) if separate_actor and not self.shared else self.critic
-        )
+        separate = separate_actor and not self.shared
+        self.actor = Encoder(spaces, settings) if separate else self.critic
         self.size = self.critic.size
         self.decoder = None
         if spaces.image and settings.reconstruction:

@@ -57,10 +57,6 @@ class NetworkSettings(AlgorithmSettings):
             # In a task that we know nothing of, any one pixel may be what matters.
             stride = 2 if max(spaces.image[1:]) <= SMALL_SIDE else 4
             layers = (16, stride + stride // 2, stride), (16, 3, 2)
-            return {
-                "reconstruction": 1,
-                "whole_image": True,
-                "subsample": 1,
-                "convolutions": layers,
-            }
+            every_pixel = {"whole_image": True, "subsample": 1, "convolutions": layers}
+            return {"reconstruction": 1, **every_pixel}
         return {"gamma": 0.98, "n_step": 3, "updates_per_step": 1}

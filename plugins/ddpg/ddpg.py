@@ -63,19 +63,15 @@ class Ddpg(nn.Module):
         self.target_head = copy.deepcopy(self.actor.head)
         self.target_actor_encoder = None if encoders.shared else copy.deepcopy(encoders.actor)
         self.to(device)
-        self.critic_optimiser = Optimiser(
-            [*self.critic.parameters(), *encoders.critic_parameters()], settings
-        )
-        self.actor_optimiser = Optimiser(
-            [*self.actor.head.parameters(), *encoders.actor_parameters()], settings
-        )
+        trained = [*self.critic.parameters(), *encoders.critic_parameters()]
+        self.critic_optimiser = Optimiser(trained, settings)
+        trained = [*self.actor.head.parameters(), *encoders.actor_parameters()]
+        self.actor_optimiser = Optimiser(trained, settings)
         own_encoder = self.target_actor_encoder.parameters() if self.target_actor_encoder else ()
+        following = [*self.target_critic.parameters(), *encoders.target_parameters()]
         self.targets = [
             Follower([*self.target_head.parameters(), *own_encoder], self.actor_optimiser),
-            Follower(
-                [*self.target_critic.parameters(), *encoders.target_parameters()],
-                self.critic_optimiser,
-            ),
+            Follower(following, self.critic_optimiser),
         ]
 
     def policy(self, context: EpisodeContext) -> Policy:
@@ -102,9 +98,8 @@ class Ddpg(nn.Module):
         features = self.encoders.critic(batch.observation)
         errors = self.critic.values(features, batch.action)[0] - target
         critic_loss = (batch.weight * errors.square()).mean()
-        self.critic_optimiser.minimise(
-            self.encoders.with_reconstruction(critic_loss, features, batch.observation)
-        )
+        whole_loss = self.encoders.with_reconstruction(critic_loss, features, batch.observation)
+        self.critic_optimiser.minimise(whole_loss)
 
         features = features.detach()
         unsquashed = self.actor.head(self.encoders.for_actor(batch.observation, features))

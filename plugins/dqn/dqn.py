@@ -86,12 +86,10 @@ class Dqn(nn.Module):
         self.target_head = copy.deepcopy(self.actor.head)
         self.to(device)
         self.register_buffer("copied_at_episode", torch.tensor(0))
-        self.optimiser = Optimiser(
-            [*self.actor.head.parameters(), *encoders.critic_parameters()], settings
-        )
-        self.target = Follower(
-            [*self.target_head.parameters(), *encoders.target_parameters()], self.optimiser
-        )
+        trained = [*self.actor.head.parameters(), *encoders.critic_parameters()]
+        self.optimiser = Optimiser(trained, settings)
+        following = [*self.target_head.parameters(), *encoders.target_parameters()]
+        self.target = Follower(following, self.optimiser)
 
     def policy(self, context: EpisodeContext) -> Policy:
         if not context.explore:
@@ -116,9 +114,8 @@ class Dqn(nn.Module):
         q = self.actor.head.values(features).gather(1, batch.action[:, None])[:, 0]
         criterion = F.huber_loss if self.settings.huber else F.mse_loss
         loss = (batch.weight * criterion(q, target, reduction="none")).mean()
-        self.optimiser.minimise(
-            self.encoders.with_reconstruction(loss, features, batch.observation)
-        )
+        whole_loss = self.encoders.with_reconstruction(loss, features, batch.observation)
+        self.optimiser.minimise(whole_loss)
 
         self._update_target(batch.episodes)
         return Update({"loss": loss.detach()}, q.detach() - target)

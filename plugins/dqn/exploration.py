@@ -60,6 +60,4 @@ def epsilon_greedy(epsilon: float, hold_steps: int, rng: np.random.Generator) ->
 
 def softmax(temperature: float, rng: np.random.Generator) -> Chooser:
     """By the Gumbel trick, which stays exact as the temperature goes to 0."""
-    return lambda values: (
-        values + temperature * torch.tensor(rng.gumbel(size=values.shape))
-    ).argmax(1)
+    return lambda q: (q + temperature * torch.tensor(rng.gumbel(size=q.shape))).argmax(1)

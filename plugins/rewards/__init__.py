@@ -1,12 +1,7 @@
-"""The built-in rewards, one to a file."""
+"""The built-in rewards."""
 
-from plugins.rewards.cartpole_shaped import CartPoleShaped
-from plugins.rewards.distance import Distance
-from plugins.rewards.distance_crash import DistanceCrash
-from plugins.rewards.env import EnvReward
-from plugins.rewards.lander_shaped import LanderShaped
-from plugins.rewards.lane import Lane
-from plugins.rewards.speed_crash import SpeedCrash
+from plugins.rewards.driving import Distance, DistanceCrash, Lane, SpeedCrash
+from plugins.rewards.envs import CartPoleShaped, EnvReward, LanderShaped
 from runtime.api import Reward, hookimpl
 
 

@@ -76,17 +76,14 @@ class Sac(nn.Module):
         self.target_critics = copy.deepcopy(self.critics)
         self.log_temperature = nn.Parameter(torch.tensor(math.log(settings.temperature)))
         self.to(device)
-        self.critic_optimiser = Optimiser(
-            [*self.critics.parameters(), *encoders.critic_parameters()], settings
-        )
+        trained = [*self.critics.parameters(), *encoders.critic_parameters()]
+        self.critic_optimiser = Optimiser(trained, settings)
         self.actor_optimiser = Optimiser(
             [*self.actor.head.parameters(), *encoders.actor_parameters(), self.log_temperature],
             settings,
         )
-        self.targets = Follower(
-            [*self.target_critics.parameters(), *encoders.target_parameters()],
-            self.critic_optimiser,
-        )
+        following = [*self.target_critics.parameters(), *encoders.target_parameters()]
+        self.targets = Follower(following, self.critic_optimiser)
 
     def policy(self, context: EpisodeContext) -> Policy:
         if not context.explore:
@@ -111,9 +108,8 @@ class Sac(nn.Module):
         features = self.encoders.critic(batch.observation)
         errors = self.critics.values(features, batch.action) - target
         critic_loss = (batch.weight * errors.square()).mean()
-        self.critic_optimiser.minimise(
-            self.encoders.with_reconstruction(critic_loss, features, batch.observation)
-        )
+        whole_loss = self.encoders.with_reconstruction(critic_loss, features, batch.observation)
+        self.critic_optimiser.minimise(whole_loss)
         self.targets.follow(self.settings.tau)
 
         metrics = {"critic_loss": critic_loss.detach(), "temperature": temperature}

@@ -35,12 +35,11 @@ class Recorder:
     def episode(self, start: int = 0, stop: int | None = None) -> Episode:
         """The steps from `start`. With `stop`, a piece that the episode goes on after."""
         moments = self.moments[start : None if stop is None else stop + 1]
+        first = moments[0]
         return Episode(
             self.kind,
-            frames={key: np.array([m.frame[key] for m in moments]) for key in moments[0].frame},
-            signals={
-                k: np.array([m.signals[k] for m in moments], float) for k in moments[0].signals
-            },
+            frames={key: np.array([m.frame[key] for m in moments]) for key in first.frame},
+            signals={k: np.array([m.signals[k] for m in moments], float) for k in first.signals},
             actions=np.array(self.actions[start:stop]),
             durations_s=np.array([moment.duration_s for moment in moments[1:]], float),
             ended_by=self.ended_by if stop is None else None,

@@ -29,10 +29,8 @@ class TaskPolicy:
     def load(self, weights: Weights) -> None:
         if weights is not self._weights:
             self.scaling.load(weights)
-            own = {
-                k: torch.as_tensor(w) for k, w in weights.items() if k not in self.scaling.numbers
-            }
-            self.actor.load_state_dict(own)
+            own = weights.keys() - self.scaling.numbers.keys()
+            self.actor.load_state_dict({name: torch.as_tensor(weights[name]) for name in own})
             self._weights = weights
 
     def begin(self, context: EpisodeContext) -> None:

@@ -1,7 +1,5 @@
 """Runs a plugin's policy on a thread of its own, so that the motors can stop while it hangs."""
 
-import threading
-import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,8 +18,9 @@ HANG_S = 10.0
 
 class PolicyThread:
     def __init__(self, policy: TaskPolicy) -> None:
-        self._policy, self._worker = policy, Worker()
-        threading.Thread(target=self._work, name="policy", daemon=True).start()
+        self._policy, self._worker = policy, Worker("policy")
+        self._worker.post(keep_torch_to_this_thread)
+        self.close = self._worker.close
 
     @property
     def metrics(self) -> Mapping[str, float]:
@@ -44,13 +43,5 @@ class PolicyThread:
         return await self._worker.submit(act)
 
     def check(self) -> None:
-        since_s = self._worker.busy_since_s
-        if since_s and time.monotonic() - since_s > HANG_S:
+        if self._worker.busy_s > HANG_S:
             raise UserError(f"the policy hangs: it has given no action for {HANG_S:.0f} s")
-
-    def close(self) -> None:
-        self._worker.close()
-
-    def _work(self) -> None:
-        keep_torch_to_this_thread()
-        self._worker.work()

@@ -1,7 +1,6 @@
 """A trained policy on its own, outside any run."""
 
-import os
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -39,10 +38,6 @@ class TrainedPolicy:
             raise UserError(f"{run.path} does not fit today's {plugin.name}: {reason}") from None
         self._codec = ObservationCodec(run.task.observation)
         self.reset()
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str], *, best: bool = False) -> Self:
-        return cls(Run(path), best=best)
 
     def reset(self) -> None:
         self._frames: list[Frame] = []

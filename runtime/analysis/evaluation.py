@@ -32,12 +32,12 @@ AFRESH = ("realtime", "operator", "hands_free", "seed", "host", "port")
 def task_settings(run: Run, changes: Sequence[Assignment]) -> list[Assignment]:
     """The run's task. A change replaces what it names, and nothing else."""
     changed = {key: value for key, value, _ in changes}
-    if idle := changed.keys() & RunSettings.model_fields.keys() - {*KEPT, *AFRESH}:
+    effective = {*KEPT, *AFRESH} - {"episode_steps"}
+    if idle := changed.keys() & RunSettings.model_fields.keys() - effective:
         raise UserError(f"{min(idle)} is a setting of training, and would do nothing in eval")
     trust.remember_own({key: changed.get(key) for key in ("env", "reward", "robot")})
-    if run.settings["env"] and {
-        key.rpartition(".")[2] for key in changed if "env_options" not in key
-    } & {"robot", "track"}:
+    names = {key.rpartition(".")[2] for key in changed if "env_options" not in key}
+    if run.settings["env"] and names & {"robot", "track"}:
         stored = _as_a_robots(run, changes) if drives_our_env(run) else []
     else:
         stored = [each for each in carried_over(run, KEPT, changes) if each.origin == "run"]

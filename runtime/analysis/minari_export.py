@@ -65,7 +65,7 @@ def _buffer(episode: Episode, task: TaskFormat, reward: Reward) -> EpisodeBuffer
     observations = {key: np.array([moment[key] for moment in moments]) for key in moments[0]}
     last = np.arange(len(episode)) == len(episode) - 1
     return EpisodeBuffer(
-        observations=_alone_or_together(observations),
+        observations=observations if len(observations) > 1 else observations.popitem()[1],
         actions=episode.actions,
         rewards=episode.rewards(reward).tolist(),
         terminations=(last & episode.failed).tolist(),
@@ -81,11 +81,7 @@ def _observation_space(task: TaskFormat) -> spaces.Space[Any]:
         if shape and all(shape):
             low, high = (0, 255) if dtype == np.uint8 else (-np.inf, np.inf)
             parts[key] = spaces.Box(low, high, shape, dtype.type)
-    return spaces.Dict(parts) if len(parts) > 1 else next(iter(parts.values()))
-
-
-def _alone_or_together(observations: dict[str, Any]) -> Any:
-    return observations if len(observations) > 1 else next(iter(observations.values()))
+    return spaces.Dict(parts) if len(parts) > 1 else parts.popitem()[1]
 
 
 def _action_space(task: TaskFormat) -> spaces.Space[Any]:

@@ -125,7 +125,5 @@ def _samples(run: Run, codec: ObservationCodec) -> list[list[NDArray[Any]]]:
 def _random(part: Part, rng: np.random.Generator) -> NDArray[Any]:
     low, high = part.bounds
     bounded = high - low < 1e9
-    values = rng.uniform(
-        np.where(bounded, low, 0), np.where(bounded, high, 1), math.prod(part.shape)
-    )
-    return values.reshape(part.shape).astype(part.dtype)
+    low, high = np.where(bounded, low, 0), np.where(bounded, high, 1)
+    return rng.uniform(low, high, math.prod(part.shape)).reshape(part.shape).astype(part.dtype)

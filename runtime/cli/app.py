@@ -18,7 +18,7 @@ from runtime.cli import (
     train,
     trial,
 )
-from runtime.errors import PluginError, UserError
+from runtime.errors import UserError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.callback(invoke_without_command=True)(train.train)
@@ -38,15 +38,10 @@ def run() -> None:
     try:
         sys.exit(app(standalone_mode=False))
     except typer.TyperException as error:
-        _fail(error.format_message(), 2)
+        message, code = error.format_message(), 2
     except (UserError, RobotError) as error:
-        _fail(str(error), 1)
-    except PluginError as error:
-        _fail(f"the learner failed.\n{error}", 1)
+        message, code = str(error), 1
     except (KeyboardInterrupt, typer.Abort):
         sys.exit(130)
-
-
-def _fail(message: str, code: int) -> None:
     typer.echo(f"error: {message}", err=True)
     sys.exit(code)

@@ -1,13 +1,15 @@
 from typing import Annotated
 
-from runtime.cli import options
+from typer import Context
+
+from runtime.cli.options import RunDir, gather, text
 from runtime.errors import UserError
 
-Moved = Annotated[str | None, options.text("Where that file of the run's is now.", "FILE")]
+Moved = Annotated[str | None, text("Where that file of the run's is now.", "FILE")]
 
 
 def approve(
-    run: options.RunDir, plugin: Moved = None, reward: Moved = None, robot: Moved = None
+    ctx: Context, run: RunDir, plugin: Moved = None, reward: Moved = None, robot: Moved = None
 ) -> None:
     """Allow the code that a run names to be imported. Read it first."""
     from contextlib import closing
@@ -19,20 +21,19 @@ def approve(
     from runtime.storage.store import Store
 
     stored = Run(run)
-    if moved := options.gather(plugin=plugin, reward=reward, robot=robot):
-        named = resolve.run_settings(moved).model_dump(include={role for role, *_ in moved})
-        for role, file in named.items():
-            name = registry.FINDERS[role](file).name
-            has_settings = bool(registry.FINDERS[role](file).settings.model_fields)
-            if not (registry.is_file(file) and registry.is_file(stored.settings[role] or "")):
-                raise UserError(f"--{role} is for a .py file of the run's that has moved")
-            if has_settings and name not in stored.settings:
-                raise UserError(f"{file} offers {name}, which {run} was not made with")
-        trust.remember_own(named)
+    moved = gather(ctx.params)
+    if not moved:
+        approved = [f"Approved {file}" for file in trust.approve(stored)]
+        print("\n".join(approved) or f"{run} names no code of its own, so it needs no approval.")
+    for role, given, _ in moved:
+        file = getattr(resolve.run_settings(moved), role)
+        if not (registry.is_file(file) and registry.is_file(stored.settings[role] or "")):
+            raise UserError(f"--{role} is for a .py file of the run's that has moved")
+        found = registry.FINDERS[role](file)
+        if found.settings.model_fields and found.name not in stored.settings:
+            raise UserError(f"{given} offers {found.name}, which {run} was not made with")
+        trust.remember_own({role: file})
         with closing(Store(stored.path, lock(stored.path), stored.warn)) as store:
-            store.update_settings(stored.settings | named)
-            for role, file in named.items():
-                store.keep_code(role, file)
-        stored = Run(run)
-    approved = [f"Approved {file}" for file in trust.approve(stored)]
-    print("\n".join(approved) or f"{run} names no code of its own, so it needs no approval.")
+            store.update_settings(store.run.settings | {role: file})
+            store.keep_code(role, file)
+        print(f"{run} now uses {file}")

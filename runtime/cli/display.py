@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from rich.console import Console, Group, RenderableType
@@ -12,6 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from runtime.supervision.controls import Controls
+from runtime.threads import Worker
 
 REFRESH_S = 0.25
 PLAIN_LINE_S = 5.0
@@ -24,31 +24,31 @@ class Display:
     def __init__(self, *, to_stderr: bool) -> None:
         self._console = Console(stderr=to_stderr, highlight=False, markup=False, soft_wrap=True)
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="display")
+        self._thread = Worker("display")
 
     def say(self, text: str) -> None:
-        self._thread.submit(self._write, text)
+        self._thread.post(lambda: self._write(text))
 
     async def follow(self, controls: Controls) -> None:
-        loop, written_s, last_line = asyncio.get_running_loop(), time.monotonic(), ""
+        written_s, last_line = time.monotonic(), ""
         while True:
             status = controls.status()
             if self._console.is_interactive:
-                await loop.run_in_executor(self._thread, self._draw, status)
+                await self._thread.submit(self._draw, status)
             elif time.monotonic() - written_s > PLAIN_LINE_S and headline(status) != last_line:
                 written_s, last_line = time.monotonic(), headline(status)
-                await loop.run_in_executor(self._thread, self._write, last_line)
+                await self._thread.submit(self._write, last_line)
             await asyncio.sleep(REFRESH_S)
 
     def close(self) -> None:
-        self._thread.shutdown()
+        self._thread.close(wait=True)
         if self._live.is_started:
             with contextlib.suppress(OSError):
                 self._live.stop()
 
     def _write(self, text: str) -> None:
         # A closed terminal or pipe is no reason to end a run; on a broken pipe, rich would exit.
-        with contextlib.suppress(OSError, SystemExit):
+        with contextlib.suppress(OSError, UnicodeError, SystemExit):
             self._console.print(text)
 
     def _draw(self, status: dict[str, Any]) -> None:

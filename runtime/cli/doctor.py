@@ -10,14 +10,11 @@ from runtime.cli import options
 
 
 def doctor(
+    context: typer.Context,
     robot: options.Robot = None,
     address: options.Address = None,
-    move: Annotated[
-        bool, typer.Option("--move", help="Also steer left and right briefly.")
-    ] = False,
-    frame: Annotated[
-        Path | None, options.path("Where to save a picture. Default: doctor.png.", "FILE")
-    ] = None,
+    move: Annotated[bool, typer.Option("--move", help="Also steer left and right.")] = False,
+    frame: Annotated[Path | None, options.path("Its picture. Default: doctor.png.", "FILE")] = None,
     sets: options.Set = None,
 ) -> None:
     """Check a robot step by step, and say how to mend what fails."""
@@ -26,7 +23,7 @@ def doctor(
     from runtime.storage import outputs
     from runtime.training.tasks import set_up
 
-    _, task, *_ = set_up(options.gather(None, None, sets, robot=robot, address=address))
+    _, task, *_ = set_up(options.gather(context.params))
     if not isinstance(task, RobotTask):
         raise typer.BadParameter("doctor checks robots, not envs")
     picture = frame or outputs.spare(Path("doctor.png"))

@@ -1,3 +1,4 @@
+import asyncio
 import json
 from contextlib import closing
 from pathlib import Path
@@ -10,6 +11,7 @@ from runtime.errors import UserError
 
 
 def evaluate(
+    context: typer.Context,
     run: options.RunDir,
     best: options.Best = False,
     episodes: Annotated[int, typer.Option(min=1, metavar="N", help="How many to drive.")] = 10,
@@ -34,32 +36,20 @@ def evaluate(
     from runtime.analysis.film import film
     from runtime.cli.foreground import Foreground
     from runtime.storage import files, outputs
-    from runtime.storage.reader import to_stderr
+    from runtime.storage.reader import Run, to_stderr
     from runtime.training.tasks import set_up
 
     if gif:
         outputs.check(gif)
-    policy = TrainedPolicy.load(run, best=best)
-    flags = {
-        "reward": reward,
-        "robot": robot,
-        "address": address,
-        "track": track,
-        "realtime": realtime,
-        "hands_free": hands_free,
-    }
-    changes = options.gather(None, None, sets, seed=seed, port=port, host=host, **flags)
-    settings, task, *_ = setup = set_up(task_settings(policy.run, changes))
+    policy = TrainedPolicy(Run(run), best=best)
+    setup = set_up(task_settings(policy.run, options.gather(context.params)))
+    settings, task, *_ = setup
     policy.run.task.check_fits(task.format, str(run))
     task.format = task.format.converting_like(policy.run.task)
 
-    with closing(task), Foreground(task, settings, to_stderr=True) as foreground:
+    with closing(task), closing(Foreground(task, settings, to_stderr=True)) as foreground:
         evaluation = Evaluation(foreground.supervisor, setup, policy, episodes)
-
-        async def prepare() -> Evaluation:
-            return evaluation
-
-        foreground.run(prepare)
+        exit_code = foreground.run(lambda: asyncio.sleep(0, evaluation))
 
     results = evaluation.results()
     if evaluation.first and "image" in evaluation.first.frames:
@@ -71,7 +61,7 @@ def evaluate(
         except UserError as error:  # the figures may have cost a robot's time
             to_stderr(f"the film is not saved: {error}")
     print(json.dumps(results, indent=2) if as_json else _table(results))
-    raise typer.Exit(foreground.exit_code)
+    raise typer.Exit(exit_code)
 
 
 def _table(results: dict[str, Any]) -> str:

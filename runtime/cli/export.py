@@ -10,9 +10,7 @@ from runtime.errors import require_extra
 def export(
     run: options.RunDir,
     best: options.Best = False,
-    minari: Annotated[
-        bool, typer.Option("--minari", help="Also the episodes, as a dataset.")
-    ] = False,
+    minari: Annotated[bool, typer.Option("--minari", help="Also the episodes.")] = False,
     out: Annotated[Path | None, options.path("Default: RUN/export.", "DIR")] = None,
 ) -> None:
     """Write a policy as ONNX, and episodes for Minari."""
@@ -20,8 +18,9 @@ def export(
     from runtime.acting.trained import TrainedPolicy
     from runtime.analysis.onnx_export import to_onnx
     from runtime.storage import files, outputs
+    from runtime.storage.reader import Run
 
-    policy = TrainedPolicy.load(run, best=best)
+    policy = TrainedPolicy(Run(run), best=best)
     out = out or outputs.default_place(policy.run.path, files.EXPORT)
     outputs.check(path := out / "policy.onnx")
     model, difference = to_onnx(policy)

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Self
 
 from runtime.cli.display import Display
 from runtime.cli.keys import read_keys
@@ -34,25 +33,15 @@ class Foreground:
         self.supervisor = Supervisor(task, self.notices.tell)
         self._signals = Signals()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exc_info: object) -> None:
+    def close(self) -> None:
         self._display.close()
         self._listener.socket.close()
 
-    @property
-    def exit_code(self) -> int:
-        return self._signals.exit_code
-
-    def run(self, prepare: Callable[[], Awaitable[Activity]]) -> None:
-        """A signal stops the motors and lets the activity save, however often it is sent."""
+    def run(self, prepare: Callable[[], Awaitable[Activity]]) -> int:
+        """Gives the exit code. Any number of signals stop the motors, and let the activity save."""
         loop, task = asyncio.new_event_loop(), self._task
-        services: list[Service] = [
-            self._serve,
-            self._display.follow,
-            partial(read_keys, self.notices.tell),
-        ]
+        keys = partial(read_keys, self.notices.tell)
+        services: list[Service] = [self._serve, self._display.follow, keys]
 
         def run_loop() -> None:
             with asyncio.Runner(loop_factory=lambda: loop) as runner:
@@ -63,6 +52,7 @@ class Foreground:
                 self._beside(task, run_loop)
             else:
                 run_loop()
+        return self._signals.exit_code
 
     def _beside(self, env: EnvTask, run_loop: Callable[[], None]) -> None:
         """The env keeps the main thread, which its windows, signals and own event loop may need.
@@ -82,7 +72,7 @@ class Foreground:
             if hangs:
                 print("warning: the env does not return, so it is interrupted", file=sys.stderr)
                 self._signals.interrupt_main_thread()
-            if (hangs or self.exit_code) and not env.closed.wait(GRACE_S):
+            if (hangs or self._signals.exit_code) and not env.closed.wait(GRACE_S):
                 self._signals.exit_now("the env hangs. All that was driven is saved")
 
         threading.Thread(target=loop_thread, name="loop", daemon=True).start()

@@ -5,12 +5,11 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable
 
 from prompt_toolkit.input import create_input
 from prompt_toolkit.keys import Keys
 
-from runtime.errors import RefusedError
+from runtime.errors import RefusedError, Tell
 from runtime.supervision.commands import Command, Name
 from runtime.supervision.controls import Controls
 
@@ -27,7 +26,7 @@ COMMANDS: dict[str, Name] = {
 }
 
 
-async def read_keys(tell: Callable[[str], None], controls: Controls) -> None:
+async def read_keys(tell: Tell, controls: Controls) -> None:
     if not _has_keyboard():
         return
     keyboard, active_s = create_input(), 0.0

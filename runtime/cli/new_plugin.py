@@ -7,14 +7,13 @@ import typer
 
 from runtime.errors import UserError
 
+Kind = Literal["algorithm", "reward"]
 TEMPLATES = Path(__file__).with_name("templates")
 
 
 def new_plugin(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Such as my-algo.")],
-    kind: Annotated[
-        Literal["algorithm", "reward"], typer.Option(help="What to write.")
-    ] = "algorithm",
+    kind: Annotated[Kind, typer.Option(help="What to write.")] = "algorithm",
 ) -> None:
     """Write a working plugin package, with a test."""
     from runtime.settings import registry
@@ -27,11 +26,7 @@ def new_plugin(
     if Path(name).exists():
         raise UserError(f"{name} already exists here")
     module = "cozmo_" + name.replace("-", "_")
-    words = {
-        "name": name,
-        "module": module,
-        "Class": re.sub("[-_]", "", name.title()) + kind.title(),
-    }
+    words = {"name": name, "module": module, "Class": re.sub("[-_]", "", f"{name}-{kind}".title())}
     paths = {
         "pyproject.toml": "pyproject.toml",
         f"{module}/__init__.py": f"{kind}.py",
@@ -42,6 +37,5 @@ def new_plugin(
         outputs.write({Path(name, path): Template(text).substitute(words).encode()})
     option = "--plugin" if kind == "algorithm" else "--reward"
     print(f"Wrote {name}/{module}/__init__.py. Next:")
-    print(
-        f'  pip install -e "./{name}[test]"\n  pytest {name}\n  python -m runtime {option} {name}'
-    )
+    print(f'  pip install -e "./{name}[test]"\n  pytest {name}')
+    print(f"  python -m runtime {option} {name}")

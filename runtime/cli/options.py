@@ -1,6 +1,7 @@
 """Options that several commands share. Each is a short way to write one setting."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,15 +24,10 @@ def path(meaning: str, metavar: str) -> Any:
     return Option(help=meaning, metavar=metavar, show_default=False, parser=at_home)
 
 
-RunDir = Annotated[
-    Path, Argument(metavar="RUN", help="A run directory, or starter.", parser=at_home)
-]
-Plugin = Annotated[
-    str | None, text("The algorithm: sac (default), ddpg, dqn, or a .py file.", "NAME")
-]
+RunDir = Annotated[Path, Argument(metavar="RUN", help="A run, or starter.", parser=at_home)]
+Plugin = Annotated[str | None, text("sac (default), ddpg, dqn, or a .py file.", "NAME")]
 Reward = Annotated[
-    str | None,
-    text("distance (default), lane, speed-crash, distance-crash, or a .py file.", "NAME"),
+    str | None, text("distance (default), lane, speed-crash, distance-crash, a .py file.", "NAME")
 ]
 Robot = Annotated[str | None, text("sim (default), cozmo, pycozmo, or a .py file.", "NAME")]
 Address = Annotated[str | None, text("Where the robot or its app listens.", "HOST:PORT")]
@@ -54,16 +50,20 @@ Config = Annotated[Path | None, path("Settings from a TOML file.", "FILE")]
 Set = Annotated[list[str] | None, text("Any setting that `plugins` lists.", "KEY=VALUE", "--set")]
 
 
-def gather(
-    preset: str | None = None, file: Path | None = None, sets: list[str] | None = None, **flags: Any
-) -> "list[Assignment]":
-    """In rising order of precedence: the preset, the file, the flags, --set."""
+def gather(given: Mapping[str, Any]) -> "list[Assignment]":
+    """From a command's options. In rising order of precedence: preset, file, flags, --set."""
     from runtime.settings import config
+    from runtime.settings.run import RunSettings
 
-    given = {key: value for key, value in flags.items() if value is not None and value is not False}
+    settings = {*RunSettings.model_fields, "address", "track"}
+    flags = {k: v for k, v in given.items() if k in settings and is_given(v)}
     return [
-        *(config.from_preset(preset) if preset else []),
-        *(config.from_file(file) if file else []),
-        *(config.Assignment(key, config.at_home(value)) for key, value in given.items()),
-        *map(config.from_text, sets or []),
+        *(config.from_preset(given["preset"]) if given.get("preset") else []),
+        *(config.from_file(given["config"]) if given.get("config") else []),
+        *(config.Assignment(key, config.at_home(value)) for key, value in flags.items()),
+        *map(config.from_text, given.get("sets") or []),
     ]
+
+
+def is_given(value: object) -> bool:
+    return value is not False and value not in (None, (), [])

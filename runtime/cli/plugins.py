@@ -2,10 +2,7 @@ import inspect
 import json
 import textwrap
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from pydantic import BaseModel
+from typing import Any
 
 
 def plugins() -> None:
@@ -27,9 +24,8 @@ def plugins() -> None:
             summary = (inspect.getdoc(plugin.cls) or "").partition("\n")[0]
             print(f"\n--{option} {name}\n  {summary}")
             model: Any = plugin.settings
-            _print_settings(
-                f"{name}.", model, model.defaults_for(spaces) if kind == "algorithm" else {}
-            )
+            defaults = model.defaults_for(spaces) if kind == "algorithm" else {}
+            _print_settings(f"{name}.", model, defaults)
     print("\nThe algorithms' defaults above are for a robot. For an env, see its run's run.json.")
     for name, path in config.PRESETS.items():
         summary = path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
@@ -38,16 +34,11 @@ def plugins() -> None:
         print(f"\nwarning: {problem}")
 
 
-def _print_settings(prefix: str, model: "type[BaseModel]", defaults: Mapping[str, object]) -> None:
+def _print_settings(prefix: str, model: Any, defaults: Mapping[str, object]) -> None:
     for name, field in model.model_fields.items():
         default = None if field.is_required() else field.get_default(call_default_factory=True)
         default = defaults.get(name, default)
-        setting = (
-            prefix + name + ("" if default is None else f" = {json.dumps(default, default=str)}")
-        )
+        value = "" if default is None else f" = {json.dumps(default, default=str)}"
         meaning = " ".join((field.description or "").split())
-        print(
-            textwrap.fill(
-                f"{setting:38}  {meaning}", 100, initial_indent=" " * 4, subsequent_indent=" " * 44
-            )
-        )
+        row = f"    {prefix + name + value:38}  {meaning}"
+        print(textwrap.fill(row, 100, subsequent_indent=" " * 44))

@@ -4,6 +4,7 @@ from runtime.cli import options
 
 
 def resume(
+    context: typer.Context,
     run: options.RunDir,
     steps: options.Steps = None,
     address: options.Address = None,
@@ -15,7 +16,4 @@ def resume(
     """Go on with a run, with its own settings."""
     from runtime.cli.training import go_on
 
-    changes = options.gather(
-        None, None, sets, steps=steps, address=address, device=device, port=port, host=host
-    )
-    raise typer.Exit(go_on(run, changes))
+    raise typer.Exit(go_on(run, options.gather(context.params)))

@@ -4,7 +4,6 @@ import shlex
 from typing import TYPE_CHECKING
 
 from runtime.analysis.film import film
-from runtime.driving.task import RobotTask
 from runtime.storage import files, outputs
 from runtime.task import Task
 
@@ -14,10 +13,7 @@ if TYPE_CHECKING:
 
 def summarise(training: "Training", task: Task) -> str:
     history, schedule, run = training.history, training.schedule, training.stored
-    finished, robot = (
-        schedule.finished(history),
-        task.robot if isinstance(task, RobotTask) else None,
-    )
+    finished, robot = schedule.finished(history), getattr(task, "robot", None)
     if not finished:
         verdict = "Saved"
     elif history.solved:
@@ -33,10 +29,9 @@ def summarise(training: "Training", task: Task) -> str:
 
     if history.result:
         rows.append(history.describe_test())
-        episode = run.episode(history.test) if finished and robot else None
-        if robot and episode:
+        if finished and robot:
             path = run.path / files.LAP_FILM
-            outputs.write({path: film(episode, robot)})
+            outputs.write({path: film(run.episode(history.test), robot)})
             rows.append(f"Film of {'a lap' if history.solved else 'the last test'}: {path}")
 
     folder = shlex.quote(run.path.as_posix())

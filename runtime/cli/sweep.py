@@ -11,6 +11,7 @@ from runtime.errors import UserError, require_extra
 
 
 def sweep(
+    context: typer.Context,
     seeds: Annotated[str, typer.Option(metavar="LIST", help="Such as 0-4, or 1,5,9.")] = "0",
     grid: Annotated[list[str] | None, text("Try each of these values.", "KEY=A,B")] = None,
     search: Annotated[list[str] | None, text("Search this range.", "KEY=LOW:HIGH[:log]")] = None,
@@ -19,9 +20,7 @@ def sweep(
         Literal["score", "solved"],
         typer.Option(help="Search for the best last test, or the fewest steps to solved."),
     ] = "score",
-    out: Annotated[
-        Path | None, options.path("Default: under sweeps/, named by the settings.", "DIR")
-    ] = None,
+    out: Annotated[Path | None, options.path("Default: a folder under sweeps/.", "DIR")] = None,
     workers: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Runs at a time. Default: one a core.")
     ] = None,
@@ -44,26 +43,13 @@ def sweep(
     from runtime.storage.claim import lock
     from runtime.storage.files import disk_errors
 
-    flags = {"plugin": plugin, "reward": reward, "track": track, "env": env, "pixels": pixels}
     values, ranges = parse_axes(grid or [], search or [])
-    space = Space(
-        base=list(options.gather(preset, config, sets, steps=steps, **flags)),
-        seeds=parse_seeds(seeds),
-        grid=values,
-        ranges=ranges,
-        trials=trials,
-        objective=objective,
-    )
-    if "seed" in {
-        *space.grid,
-        *space.ranges,
-        *(key for key, _, origin in space.base if origin == "typed"),
-    }:
+    varied = {"seeds": parse_seeds(seeds), "grid": values, "ranges": ranges}
+    space = Space(base=options.gather(context.params), trials=trials, objective=objective, **varied)
+    if "seed" in [*values, *ranges, *(key for key, _, origin in space.base if origin == "typed")]:
         raise UserError("a sweep takes its seeds from --seeds")
-    if space.size * len(space.seeds) > MAX_RUNS:
-        raise UserError(
-            f"that is {space.size * len(space.seeds):,} runs; the limit is {MAX_RUNS:,}"
-        )
+    if (runs := space.size * len(space.seeds)) > MAX_RUNS:
+        raise UserError(f"that is {runs:,} runs; the limit is {MAX_RUNS:,}")
     plan = Sweep(space, out)
     out = plan.folder
 

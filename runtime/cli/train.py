@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from runtime.cli import options
-from runtime.cli.options import text
+from runtime.cli.options import path, text
 
 
 def train(
@@ -23,15 +23,9 @@ def train(
     pixels: options.Pixels = False,
     steps: options.Steps = None,
     seed: options.Seed = None,
-    run_dir: Annotated[
-        Path | None, options.path("Default: a new folder under runs/.", "DIR")
-    ] = None,
-    start_from: Annotated[
-        str | None, text("Start from this run's weights.", "RUN", "--from")
-    ] = None,
-    replay_from: Annotated[
-        list[str] | None, text("Start with this run's experience.", "RUN")
-    ] = None,
+    run_dir: Annotated[Path | None, path("Default: a new folder under runs/.", "DIR")] = None,
+    start_from: Annotated[str | None, text("Take this run's weights.", "RUN", "--from")] = None,
+    replay_from: Annotated[list[str] | None, text("Take this run's experience.", "RUN")] = None,
     updates: Annotated[int | None, text("Updates on that experience, first.", "N")] = None,
     preset: options.Preset = None,
     config: options.Config = None,
@@ -44,13 +38,9 @@ def train(
 
     With no command, this trains: in the simulator, until it laps, unless told otherwise.
     """
-    flags = {key: value for key, value in context.params.items() if value not in (None, (), [])}
-    if context.invoked_subcommand:
-        if any(value is not False for value in flags.values()):
-            raise typer.BadParameter(f"options go after the command {context.invoked_subcommand}")
-        return
-    for key in ("preset", "config", "sets", "run_dir"):
-        flags.pop(key, None)
-    from runtime.cli.training import start
+    if not context.invoked_subcommand:
+        from runtime.cli.training import start
 
-    raise typer.Exit(start(options.gather(preset, config, sets, **flags), run_dir))
+        raise typer.Exit(start(options.gather(context.params), run_dir))
+    if any(map(options.is_given, context.params.values())):
+        raise typer.BadParameter(f"options go after the command {context.invoked_subcommand}")

@@ -1,7 +1,7 @@
 """What the main command and `resume` share."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from runtime.training.phases import Training
     from runtime.training.plan import Plan
 
-RESUME_MAY_CHANGE = ("steps", "address", "device", "threads", "port", "backup_s")
+RESUME_MAY_CHANGE = ("steps", "device", "threads", "port", "backup_s")
 
 
 def start(assignments: Sequence[Assignment], run_dir: Path | None, *, summary: bool = True) -> int:
@@ -26,7 +26,7 @@ def start(assignments: Sequence[Assignment], run_dir: Path | None, *, summary: b
 
         if run_dir:
             check_free(run_dir)
-        return _train(learner, new_plan(assignments), lambda warn: run_dir, summary)
+        return _train(learner, new_plan(assignments), run_dir, summary)
 
 
 def go_on(run_dir: Path, changes: Sequence[Assignment], *, summary: bool = True) -> int:
@@ -44,54 +44,48 @@ def go_on(run_dir: Path, changes: Sequence[Assignment], *, summary: bool = True)
         held = lock(run.path)
         _check_changes(run, changes)
         plan = make_plan(carried_over(run, RunSettings.model_fields, changes), run)
-        return _train(learner, plan, lambda warn: Store(run.path, held, warn), summary)
+        return _train(learner, plan, Store(run.path, held, run.warn), summary)
 
 
 def _check_changes(run: "Run", changes: Sequence[Assignment]) -> None:
-    from runtime.storage.carry import safety_settings
+    from runtime.settings.resolve import run_settings
+    from runtime.storage.carry import drives_our_env, safety_settings
 
-    allowed = [*RESUME_MAY_CHANGE, *safety_settings(run)]
-    for key, value, _ in changes:
-        if key.rpartition(".")[2] not in allowed:
+    of_a_robot = ["address", *safety_settings(run)]
+    for key, *_ in changes:
+        section, _, name = key.rpartition(".")
+        foreign = section == "env_options" and not drives_our_env(run)
+        if key not in RESUME_MAY_CHANGE and (foreign or name not in of_a_robot):
             raise UserError(
-                f"a run keeps its {key}; resume may change {', '.join(allowed)}."
-                f" For anything else, start a new run --from {run.path}"
+                f"a run keeps its {key}; resume may change {', '.join(RESUME_MAY_CHANGE)},"
+                f" {', '.join(of_a_robot)}. For anything else, start a new run --from {run.path}"
             )
-        if key == "steps" and isinstance(value, int | float):
-            taken = max((line.total_steps for line in run.lines()), default=0)
-            if value < taken:
-                raise UserError(f"--steps is the new total, and {run.path} has {taken:,} already")
+    steps = run_settings(changes).steps
+    if steps is not None and steps < (taken := max([0, *(x.total_steps for x in run.lines())])):
+        raise UserError(f"--steps is the new total, and {run.path} has {taken:,} already")
 
 
 def _train(
-    learner: LearnerProcess,
-    plan: "Plan",
-    place: "Callable[[Callable[[str], None]], Store | Path | None]",
-    summary: bool,
+    learner: LearnerProcess, plan: "Plan", place: "Store | Path | None", summary: bool
 ) -> int:
     """Returns the exit code."""
     from runtime.cli.foreground import Foreground
     from runtime.cli.summary import summarise
 
     training = None
-    with (
-        closing(plan.task),
-        Foreground(plan.task, plan.settings) as foreground,
-        ExitStack() as exits,
-    ):
+    with ExitStack() as exits:
+        exits.callback(plan.task.close)
+        exits.callback((foreground := Foreground(plan.task, plan.settings)).close)
         from runtime.training.launch import open_training
-
-        notices = foreground.notices
-        opened = place(notices.tell)
 
         async def prepare() -> "Training":
             nonlocal training
             training = await open_training(
-                plan, learner, opened, foreground.supervisor, notices, exits
+                plan, learner, place, foreground.supervisor, foreground.notices, exits
             )
             return training
 
-        foreground.run(prepare)
+        exit_code = foreground.run(prepare)
     if training and summary:
         print(summarise(training, plan.task))
-    return foreground.exit_code
+    return exit_code

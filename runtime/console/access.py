@@ -63,12 +63,10 @@ class Listener:
             local = any(request.host == n or request.host.startswith(f"{n}:") for n in names)
             return None if local else "the console answers only as localhost or 127.0.0.1"
         given = request.query.get("token") or request.headers.get("Authorization", "")
-        known = secrets.compare_digest(
-            given.removeprefix("Bearer ").encode(errors="replace"), self.token.encode()
-        )
-        if known or request.path.startswith("/static/"):
-            return None
-        return "open the address that the run printed, with its token"
+        offered = given.removeprefix("Bearer ").encode(errors="replace")
+        known = secrets.compare_digest(offered, self.token.encode())
+        allowed = known or request.path.startswith("/static/")
+        return None if allowed else "open the address that the run printed, with its token"
 
 
 class RateLimit:

@@ -36,11 +36,8 @@ class StatusCollector(Collector):
         phase = GaugeMetricFamily("cozmo_rl_phase", "1 for the current phase", labels=["phase"])
         phase.add_metric([status["phase"]], 1)
         yield phase
-        delays = GaugeMetricFamily(
-            "cozmo_rl_delay_seconds",
-            "Recent delays in the control loop",
-            labels=["of", "statistic"],
-        )
+        labels = ["of", "statistic"]
+        delays = GaugeMetricFamily("cozmo_rl_delay_seconds", "Of the control loop", labels=labels)
         for name, summary in timing.items():
             for statistic, delay_ms in summary.items() if isinstance(summary, dict) else ():
                 delays.add_metric([name.removesuffix("_ms"), statistic], delay_ms / 1000)

@@ -37,18 +37,14 @@ async def serve(listener: Listener, view: View, controls: Controls) -> None:
     console = Console(controls, Feed(controls, view))
     app = web.Application(middlewares=[listener.guard, _as_json], client_max_size=MAX_MESSAGE_BYTES)
     app.on_response_prepare.append(_add_headers)
-    app.add_routes(
-        [
-            web.get("/", console.page),
-            web.static("/static", STATIC),
-            web.get("/status", console.status),
-            web.get("/metrics", console.metrics),
-            web.get("/episodes", console.episodes),
-            web.get(r"/episodes/{number:\d{1,9}}", console.episode),
-            web.post("/command", console.command),
-            web.get("/ws", console.socket),
-        ]
-    )
+    app.router.add_get("/", console.page)
+    app.router.add_static("/static", STATIC)
+    app.router.add_get("/status", console.status)
+    app.router.add_get("/metrics", console.metrics)
+    app.router.add_get("/episodes", console.episodes)
+    app.router.add_get(r"/episodes/{number:\d{1,9}}", console.episode)
+    app.router.add_post("/command", console.command)
+    app.router.add_get("/ws", console.socket)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
     try:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from hardware.robot import Reading, Robot
 from runtime.driving.lane_network import Memory
+from runtime.driving.lane_tracker import LaneTracker
 from runtime.driving.task import RobotTask
 from runtime.driving.trail import Trail
 from runtime.episode import Ending
@@ -23,6 +24,7 @@ class HandsFreeTask(RobotTask):
     """A simulator that plays the operator only arms it, answers its calls, and judges its tests."""
 
     judges_itself = True
+    tracker: LaneTracker
 
     def __init__(self, robot: Robot, mode: RunMode, frames: int) -> None:
         super().__init__(robot, mode, frames)
@@ -35,7 +37,7 @@ class HandsFreeTask(RobotTask):
         self._parked: tuple[Reading, Memory | None] | None = None
 
     async def reset(self, start: Start, seed: int) -> Moment:
-        assert self.tracker and self.link.latest
+        assert self.link.latest
         if start == "test" and not self.mode.attended:
             self._parked = self._parked or (self.link.latest, self.tracker.memory)
             return _helped(await super().reset(start, seed), False)
@@ -64,7 +66,6 @@ class HandsFreeTask(RobotTask):
         moment = _helped(await super().step(action), False)
         if self._parked:
             return moment
-        assert self.tracker
         unsure = self.tracker.estimate.confidence < UNSURE_CONFIDENCE
         self._unsure_steps = self._unsure_steps + 1 if unsure else 0
         self._ended_by = self.tracker.failure
@@ -77,7 +78,6 @@ class HandsFreeTask(RobotTask):
 
     def observe(self, reading: Reading) -> Reading:
         reading = super().observe(reading)
-        assert self.tracker
         if not self._parked:
             self._trail.extend(*self.tracker.motion, good=self._on_lane(20, 0.3))
         return reading
@@ -106,13 +106,9 @@ class HandsFreeTask(RobotTask):
             await self.move(0, 0)
 
     def _on_lane(self, within_mm: float, within_rad: float) -> bool:
-        assert self.tracker
         offset_mm, heading_rad, confidence, _ = self.tracker.estimate
-        return (
-            abs(offset_mm) < within_mm
-            and abs(heading_rad) < within_rad
-            and confidence > UNSURE_CONFIDENCE
-        )
+        sure = confidence > UNSURE_CONFIDENCE
+        return sure and abs(offset_mm) < within_mm and abs(heading_rad) < within_rad
 
 
 def _helped(moment: Moment, helped: bool) -> Moment:

@@ -8,31 +8,18 @@ import cmath
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from hardware.robot import Pixels
-from runtime.storage.archive import unpack
 
 WEIGHTS = Path(__file__).parents[1] / "shipped" / "lane.npz"
 UNIT_MM = 50.0
-CONFIDENT_WITHIN_MM = 10.0
 Memory = tuple[Tensor, Tensor]
 Motion = tuple[float, float]
 """The advance in mm and the turn in radians since the frame before."""
-
-
-class Estimate(NamedTuple):
-    offset_mm: float
-    heading_rad: float
-    """Left is positive, for both."""
-    confidence: float
-    """The chance that the offset is right to within 10 mm."""
-    outside: float
-    """The chance that the robot has left the lane, or does in the next step."""
 
 
 class LaneNetwork(nn.Module):
@@ -68,28 +55,3 @@ def motion_between(before: Mapping[str, float], after: Mapping[str, float]) -> M
     turn_rad = math.remainder(after["heading_rad"] - before["heading_rad"], math.tau)
     moved = complex(after["x_mm"] - before["x_mm"], after["y_mm"] - before["y_mm"])
     return (moved / cmath.exp(1j * (before["heading_rad"] + turn_rad / 2))).real, turn_rad
-
-
-class LaneEstimator:
-    """Give it every frame in turn. With no memory, it takes the robot to be within the lane."""
-
-    def __init__(self) -> None:
-        with torch.random.fork_rng(devices=[]):
-            self._network = LaneNetwork().eval()
-        self._network.load_state_dict(unpack(WEIGHTS.read_bytes()))
-
-    @torch.no_grad()
-    def __call__(
-        self, frame: Pixels, motion: Motion | None, memory: Memory | None
-    ) -> tuple[Estimate, Memory]:
-        motions = torch.tensor([[motion or (math.nan, math.nan)]], dtype=torch.float32)
-        outputs, remembered = self._network(shrink(frame)[None, None], motions, memory)
-        offset, log_error, cosine, sine, _ = outputs[0, 0].tolist()
-        error_mm = UNIT_MM * math.exp(log_error)  # the scale of a Laplace distribution
-        estimate = Estimate(
-            UNIT_MM * offset,
-            math.atan2(sine, cosine),
-            1 - math.exp(-CONFIDENT_WITHIN_MM / error_mm),
-            float(outputs[0, 0, 4].sigmoid()),
-        )
-        return estimate, remembered

@@ -2,20 +2,40 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
+
+import torch
 
 from hardware.robot import Reading
-from runtime.driving.lane_network import Estimate, LaneEstimator, Memory, Motion, motion_between
+from runtime.driving import lane_network
+from runtime.driving.lane_network import UNIT_MM, Memory, Motion, motion_between
 from runtime.episode import Ending
+from runtime.storage.archive import unpack
 
-LANE_SIGNALS = frozenset({"lane_offset_mm", "lane_heading_rad", "lane_confidence"})
+LANE_SIGNALS = ("lane_offset_mm", "lane_heading_rad", "lane_confidence")
+CONFIDENT_WITHIN_MM = 10.0
 OUTSIDE = 0.4
 TURNED_BACK_RAD = math.pi / 2
 
 
+class Estimate(NamedTuple):
+    offset_mm: float
+    heading_rad: float
+    """Left is positive, for both."""
+    confidence: float
+    """The chance that the offset is right to within 10 mm."""
+    outside: float
+    """The chance that the robot has left the lane, or does in the next step."""
+
+
 class LaneTracker:
+    """Give it every reading in turn. With no memory, it takes the robot to be within the lane."""
+
     def __init__(self, *, overrides: bool) -> None:
         """A simulator's true lane signals stand, unless the estimate `overrides` them."""
-        self._estimator, self._overrides = LaneEstimator(), overrides
+        with torch.random.fork_rng(devices=[]):
+            self._network, self._overrides = lane_network.LaneNetwork().eval(), overrides
+        self._network.load_state_dict(unpack(lane_network.WEIGHTS.read_bytes()))
         self._before: Reading | None = None
         self.memory: Memory | None = None
         self.motion: Motion = (0.0, 0.0)
@@ -25,18 +45,20 @@ class LaneTracker:
         """The robot has been moved by hand."""
         self._before = self.memory = None
 
+    @torch.no_grad()
     def look(self, reading: Reading) -> Reading:
         if reading.picked_up:
             self.forget()
         self.motion = motion_between((self._before or reading).signals, reading.signals)
-        self.estimate, self.memory = self._estimator(reading.frame, self.motion, self.memory)
-        self._before = reading
-        offset_mm, heading_rad, confidence, _ = self.estimate
-        seen = {
-            "lane_offset_mm": offset_mm,
-            "lane_heading_rad": heading_rad,
-            "lane_confidence": confidence,
-        }
+        self._before, frames = reading, lane_network.shrink(reading.frame)[None, None]
+        motions = torch.tensor([[self.motion]], dtype=torch.float32)
+        outputs, self.memory = self._network(frames, motions, self.memory)
+        offset, log_error, cosine, sine, _ = outputs[0, 0].tolist()
+        error_mm = UNIT_MM * math.exp(log_error)  # the scale of a Laplace distribution
+        confidence = 1 - math.exp(-CONFIDENT_WITHIN_MM / error_mm)
+        outside = float(outputs[0, 0, 4].sigmoid())
+        self.estimate = Estimate(UNIT_MM * offset, math.atan2(sine, cosine), confidence, outside)
+        seen = dict(zip(LANE_SIGNALS, self.estimate, strict=False))
         signals = {**reading.signals, **seen} if self._overrides else {**seen, **reading.signals}
         return replace(reading, signals=signals)
 

@@ -47,7 +47,7 @@ class RobotTask:
             from runtime.driving import lane_tracker  # it needs torch
 
             self.tracker = lane_tracker.LaneTracker(overrides=self.judges_itself)
-            signals |= lane_tracker.LANE_SIGNALS
+            signals |= {*lane_tracker.LANE_SIGNALS}
         self.format = terms.task_format(self.body, frames, signals)
         self.command = (0.0, 0.0)
         """The speed and steering that the robot was last given."""
@@ -83,9 +83,8 @@ class RobotTask:
         if self.simulator and self.mode.attended:  # in a rehearsal, the person judges
             reading = replace(reading, failure=None)
         # Rounded, so that a simulator's times are equal however long its clock has run.
-        moment = terms.moment_of(
-            reading, self.body, speed, round(reading.time_s - before.time_s, 9)
-        )
+        duration_s = round(reading.time_s - before.time_s, 9)
+        moment = terms.moment_of(reading, self.body, speed, duration_s)
         sent_s = before.time_s + thought_s * self.mode.real_time
         for name, time_s in [("frame_s", reading.time_s), ("command_s", sent_s)]:
             moment.signals[name] = round(time_s - self._began_s, 6)
@@ -99,9 +98,7 @@ class RobotTask:
     def observe(self, reading: Reading) -> Reading:
         frame, shape = reading.frame, self.body.frame_shape
         if frame.shape != shape or frame.dtype != "uint8":
-            raise UserError(
-                f"a frame is {frame.dtype} {frame.shape}; the robot's `body` says uint8 {shape}"
-            )
+            raise UserError(f"a frame is {frame.dtype} {frame.shape}; `body` says uint8 {shape}")
         return self.tracker.look(reading) if self.tracker else reading
 
     def place(self, seed: int, near: Reading | None) -> None:

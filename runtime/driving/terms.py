@@ -1,5 +1,6 @@
 """The driving task's terms, shared by training runs and by `CozmoDriver-v0`."""
 
+import itertools
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -28,9 +29,7 @@ SIGNAL_MIRROR = {
     **{"left_mm_s": "right_mm_s", "right_mm_s": "left_mm_s", "helped": "helped"},
 }
 """Where the robot truly is has no mirror image: that would be another track."""
-ACTION_GRID = tuple(
-    (speed, steering) for speed in (0.4, 0.85) for steering in (-0.6, -0.25, 0.0, 0.25, 0.6)
-)
+ACTION_GRID = tuple(itertools.product((0.4, 0.85), (-0.6, -0.25, 0.0, 0.25, 0.6)))
 """The actions of a discrete algorithm."""
 
 
@@ -38,9 +37,8 @@ def goal_of(body: Body, lap_mm: float | None) -> Goal:
     """A lap that is longer than the goal takes its place, with more time to match."""
     least_mm = GOAL_S * body.top_speed_mm_s
     advance_mm = max(least_mm, lap_mm or 0)
-    return Goal(
-        math.ceil(TIME_LIMIT_S * body.rate_hz * (advance_mm / least_mm)), advance_mm, lap_mm
-    )
+    limit_steps = math.ceil(TIME_LIMIT_S * body.rate_hz * (advance_mm / least_mm))
+    return Goal(limit_steps, advance_mm, lap_mm)
 
 
 def observation_space(body: Body, frames: int) -> Box[Any]:
@@ -53,12 +51,10 @@ def action_space() -> Box[Any]:
 
 
 def task_format(body: Body, frames: int, signals: Iterable[str]) -> TaskFormat:
-    mirror = None if body.signal_mirror is None else ACTION_MIRROR
+    motors = {"mirror": None if body.signal_mirror is None else ACTION_MIRROR, "motors": True}
     return TaskFormat(
         observation=ObservationFormat.of_frames(observation_space(body, frames).shape, frames),
-        action=ActionFormat.of(action_space()).model_copy(
-            update={"mirror": mirror, "motors": True}
-        ),
+        action=ActionFormat.of(action_space()).model_copy(update=motors),
         signals=tuple(sorted(signals)),
         signal_mirror={**SIGNAL_MIRROR, **(body.signal_mirror or {})},
     )

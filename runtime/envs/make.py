@@ -1,5 +1,6 @@
 """Makes a user's env from its id, whichever generation of Gym it was written for."""
 
+import contextlib
 import importlib
 import inspect
 import os
@@ -17,6 +18,7 @@ from gymnasium.envs.registration import (
     parse_env_id,
 )
 from gymnasium.utils.step_api_compatibility import convert_to_terminated_truncated_step_api
+from gymnasium.wrappers import OrderEnforcing
 from pydantic import TypeAdapter, ValidationError
 
 from runtime.errors import UserError, missing_extra, one_line, unknown
@@ -31,6 +33,8 @@ def make_env(name: str, options: dict[str, Any], *, render: bool, seed: int = 0)
             os.environ.setdefault(variable, value)
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     module, _, env_id = name.rpartition(":")
+    if ":" in module:
+        raise UserError(f"an env is written Name-v0 or module:Name-v0, not {name!r}")
     try:
         with warnings.catch_warnings(action="ignore"):  # they repeat the errors below
             seed_globals(seed)
@@ -38,6 +42,8 @@ def make_env(name: str, options: dict[str, Any], *, render: bool, seed: int = 0)
                 importlib.import_module(module)
             if torch := sys.modules.get("torch"):
                 torch.default_generator.manual_seed(seed)
+            if module and "gym" in sys.modules and env_id not in gymnasium.registry:
+                _adopt(sys.modules["gym"], env_id)
             env = _make(env_id, options)
         if render:
             env.reset(seed=0)
@@ -77,20 +83,16 @@ class OldSignatures(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         env: Any = getattr(self.env, "gym_env", self.env)
-        if _takes_seed(env):
-            result = env.reset(seed=seed)
-        else:
-            if hasattr(env, "seed"):
-                env.seed(seed)
-            else:
-                env.np_random = np.random.default_rng(seed)
-            result = env.reset()
-        pair = isinstance(result, tuple | list) and len(result) == 2
-        return (
-            (result[0], result[1] or {})
-            if pair and isinstance(result[1], dict | None)
-            else (result, {})
-        )
+        given = {"seed": seed, "options": options}
+        taken = {name: value for name, value in given.items() if _takes(env.reset, name)}
+        if "seed" not in taken and hasattr(env, "seed"):
+            env.seed(seed)
+        elif "seed" not in taken:
+            env.np_random = np.random.default_rng(seed)
+        match result := env.reset(**taken):
+            case [observation, dict() | None as info]:
+                return observation, info or {}
+        return result, {}
 
     def step(self, action: Any) -> Any:
         return convert_to_terminated_truncated_step_api(self.env.step(action))
@@ -102,36 +104,31 @@ class OldSignatures(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 def _make(env_id: str, options: dict[str, Any]) -> Env:
-    old_gym = sys.modules.get("gym")  # only if the user's module has imported it
-    if old_gym and env_id not in gymnasium.registry and _registered_with(old_gym, env_id):
+    options = _typed(gymnasium.registry.get(env_id), options)
+    env = wrapper = gymnasium.make(env_id, **{**options, "disable_env_checker": True})
+    # Beneath Gymnasium's wrappers, which expect today's signatures, and above the user's own.
+    while isinstance(wrapper, gymnasium.Wrapper):
+        if isinstance(wrapper, OrderEnforcing):
+            wrapper.env = OldSignatures(wrapper.env)
+            return env
+        wrapper = wrapper.env
+    return OldSignatures(env)
+
+
+def _adopt(old_gym: Any, env_id: str) -> None:
+    """Register with Gymnasium what the user's module has registered with the retired Gym."""
+
+    def converted(**options: Any) -> Env:
+        from shimmy import GymV26CompatibilityV0
+
+        env = old_gym.make(env_id, **_typed(old, options)).unwrapped
+        env.render_mode = getattr(env, "render_mode", None)
+        return cast(Env, GymV26CompatibilityV0(env=env))
+
+    with contextlib.suppress(old_gym.error.Error):
         old = old_gym.spec(env_id)
-
-        def converted(**options: Any) -> Env:
-            from shimmy import GymV26CompatibilityV0
-
-            env = old_gym.make(env_id, **_typed(old, options)).unwrapped
-            env.render_mode = getattr(env, "render_mode", None)
-            return cast(Env, GymV26CompatibilityV0(env=env))
-
         limits = old.reward_threshold, old.nondeterministic, old.max_episode_steps
         gymnasium.register(env_id, converted, *limits)
-
-    options = _typed(gymnasium.registry.get(env_id), options)
-    env = innermost = gymnasium.make(env_id, **{**options, "disable_env_checker": True})
-    if not isinstance(innermost, gymnasium.Wrapper):
-        return OldSignatures(env)
-    while isinstance(innermost.env, gymnasium.Wrapper):
-        innermost = innermost.env
-    innermost.env = OldSignatures(innermost.env)  # beneath the wrappers, which expect today's
-    return env
-
-
-def _registered_with(old_gym: Any, env_id: str) -> bool:
-    try:
-        old_gym.spec(env_id)
-    except old_gym.error.Error:
-        return False
-    return True
 
 
 def _typed(spec: Any, options: dict[str, Any]) -> dict[str, Any]:
@@ -145,12 +142,10 @@ def _typed(spec: Any, options: dict[str, Any]) -> dict[str, Any]:
             try:
                 options = options | {name: TypeAdapter(bool).validate_python(texts[name])}
             except ValidationError:
-                raise UserError(
-                    f"env_options.{name} is true or false, not {texts[name]!r}"
-                ) from None
+                raise UserError(f"{name} is true or false, not {texts[name]!r}") from None
     return options
 
 
-def _takes_seed(env: Any) -> bool:
-    parameters = inspect.signature(env.reset).parameters.values()
-    return any(each.name == "seed" or each.kind is each.VAR_KEYWORD for each in parameters)
+def _takes(method: Any, name: str) -> bool:
+    parameters = inspect.signature(method).parameters.values()
+    return any(each.name == name or each.kind is each.VAR_KEYWORD for each in parameters)

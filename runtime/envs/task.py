@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,7 +35,7 @@ class EnvTask:
     def __init__(self, run: RunSettings, mode: RunMode) -> None:
         assert run.env
         self.env = env = make_env(run.env, run.env_options, render=run.pixels, seed=run.seed)
-        self.worker = Worker()
+        self.worker = Worker(None)
         """The env's calls wait here for the thread that made it, which is not the event loop's."""
         self.closed = threading.Event()
         self.mode = mode
@@ -55,10 +55,8 @@ class EnvTask:
         self._state = ObservationFormat.of(space).parts[0] if self._state_names else None
         if run.frames and run.frame_size:
             shape = run.frames, run.frame_size, run.frame_size
-            space, seen = (
-                Box(0, 255, shape),
-                ObservationFormat.of_frames(shape, run.frames, raw=True),
-            )
+            space = Box(0, 255, shape)
+            seen = ObservationFormat.of_frames(shape, run.frames, raw=True)
         else:
             seen = ObservationFormat.of(space, raw=True)
         self.format = TaskFormat(
@@ -75,13 +73,13 @@ class EnvTask:
         self._said_excess = self._said_limit = False
 
     async def reset(self, start: Start, seed: int) -> Moment:
-        return await self.worker.submit(partial(self._reset, seed % SEEDS))
+        return await self.worker.submit(self._reset, seed % SEEDS)
 
     async def step(self, action: NDArray[Any]) -> Moment:
         if self.mode.real_time:
             self._due_s = max(self._due_s + self._step_s, time.perf_counter())
             await asyncio.sleep(self._due_s - time.perf_counter())
-        return await self.worker.submit(partial(self._step, action))
+        return await self.worker.submit(self._step, action)
 
     def stop(self) -> None:
         """An env stands still unless it is stepped."""

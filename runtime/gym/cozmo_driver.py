@@ -1,7 +1,7 @@
 """`CozmoDriver-v0`: the driving task as a Gymnasium env, for outside libraries."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
@@ -18,18 +18,10 @@ from runtime.spaces.pixels import pictures
 from runtime.task import Goal, Moment
 from runtime.training.tasks import set_up
 
+if TYPE_CHECKING:
+    from runtime.gym.supervised import Supervised
+
 Action = NDArray[np.float32]
-
-
-class Backend(Protocol):
-    def reset(self, rng: np.random.Generator) -> Moment: ...
-
-    def step(self, action: Action) -> Moment: ...
-
-    def abort(self) -> None:
-        """Stop the motors and end the episode."""
-
-    def close(self) -> None: ...
 
 
 class CozmoDriver(gymnasium.Env[Pixels, Action]):
@@ -57,16 +49,15 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
         self.observation_space = terms.observation_space(task.body, run.frames)
         self.action_space = terms.action_space()
         self._limits = terms.action_space().low, terms.action_space().high
-        self._frames: list[Pixels] = []
-        self._stack = run.frames
+        self._frames, self._stack = list[Pixels](), run.frames
         self._signals: Mapping[str, float] = {}
-        self._backend: Backend
+        self._backend: FlatOut | Supervised
         if isinstance(task.robot, Stepped) and not task.mode.real_time:
             self._backend = FlatOut(task.robot, task.body)
         else:
-            from runtime.gym.supervised import Supervised
+            from runtime.gym import supervised  # it needs torch
 
-            self._backend = Supervised(task, run)
+            self._backend = supervised.Supervised(task, run)
 
     @property
     def goal(self) -> Goal:
@@ -127,7 +118,6 @@ class FlatOut:
         return terms.moment_of(reading, self._body, speed, self._body.step_s)
 
     def abort(self) -> None:
-        """It moves only when stepped."""
+        """It moves only when stepped, and holds nothing."""
 
-    def close(self) -> None:
-        """It holds nothing."""
+    close = abort

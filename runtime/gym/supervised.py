@@ -130,9 +130,7 @@ class Supervised:
         answers: queue.SimpleQueue[Moment] = queue.SimpleQueue()
 
         def ask() -> None:
-            self._episodes.answers = (
-                answers  # a new one, so that no interrupted call's answer is taken
-            )
+            self._episodes.answers = answers  # new, so that no interrupted call's answer is taken
             function(argument)
 
         self._tell(ask)
@@ -151,15 +149,12 @@ class Supervised:
             return self._episodes
 
         self._end: Exception = RobotError("the env is closed")
+        console = partial(serve, self._listener, View(self._task, self._supervisor))
+        work = supervise(self._task, self._supervisor, self._notices, [console], prepare)
         try:
-            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-                console = partial(serve, self._listener, View(self._task, self._supervisor))
-                runner.run(
-                    supervise(self._task, self._supervisor, self._notices, [console], prepare)
-                )
+            with self._listener.socket, asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+                runner.run(work)
         except Exception as error:
             self._end = error
-        finally:
-            self._listener.socket.close()
         if not self._connected.done():
             self._connected.set_exception(self._end)

@@ -21,7 +21,7 @@ from runtime.learning.statistics import Statistics
 from runtime.settings import config, registry, resolve
 from runtime.spaces.formats import TaskFormat
 from runtime.spaces.scaling import Scaling
-from runtime.storage.archive import DamagedError, pack, unpack
+from runtime.storage.archive import pack, unpack
 from runtime.storage.files import read_episode
 
 SLICE_S = 0.25
@@ -85,12 +85,10 @@ class Learner:
             self._metrics.update(update.metrics)
             self._updates += 1
             self._average.follow(self._updates)
-        weights = self._weights
-        metrics = self._plain_metrics()
-        self._check_finite(weights)
+        self._check_finite(weights := self._weights)
         arrays = {name: tensor.cpu().numpy().copy() for name, tensor in weights.items()}
         self._cpu_s += time.process_time() - started_cpu_s
-        return Progress(self._updates, arrays, metrics, self._cpu_s)
+        return Progress(self._updates, arrays, self._plain_metrics(), self._cpu_s)
 
     def state(self) -> bytes:
         """Everything but the steps in replay, which the episode files hold."""
@@ -120,9 +118,9 @@ class Learner:
             try:
                 episode = read_episode(path)
                 if not np.isfinite(episode.frames.get("vector", 0)).all():
-                    raise DamagedError("an observation is not finite")
-            except (DamagedError, OSError) as error:
-                problems.append(f"{path} is damaged or missing ({error}); learning without it")
+                    raise UserError(f"{path} is damaged: an observation is not finite")
+            except UserError as error:
+                problems.append(f"{error}; learning without it")
             else:
                 self.add(episode)
         if state is not None:
@@ -161,23 +159,17 @@ class Learner:
             self._average.load(saved["actor"])
             self._scaling.load(saved["actor"])
         except (RuntimeError, KeyError, ValueError) as error:
-            reason = one_line(error)
-            raise UserError(f"the saved weights do not fit this run's networks: {reason}") from None
+            raise UserError(f"the saved weights do not fit this run: {one_line(error)}") from None
 
     def _plain_metrics(self) -> dict[str, float]:
-        values = {
-            name: torch.as_tensor(value, dtype=torch.float32).item()
-            for name, value in self._metrics.items()
-        }
+        values = {k: torch.as_tensor(v).float().item() for k, v in self._metrics.items()}
         return {name: float(value) for name, value in values.items() if math.isfinite(value)}
 
     def _check_finite(self, tree: Any) -> None:
         if isinstance(tree, dict | list | tuple):
             for branch in tree.values() if isinstance(tree, dict) else tree:
                 self._check_finite(branch)
-        elif isinstance(tree, torch.Tensor) and not (
-            tree.sum().isfinite() or tree.isfinite().all()
-        ):
+        elif torch.is_tensor(tree) and not (tree.sum().isfinite() or tree.isfinite().all()):
             raise UserError(
                 f"learning diverged: weights are not finite after {self._updates} updates."
                 " They were neither used nor saved"

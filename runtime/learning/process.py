@@ -1,19 +1,17 @@
 """The learner's process, and the calls that reach it. Importing this imports no torch."""
 
 import asyncio
+import contextlib
 import multiprocessing
 import os
 import signal
 import threading
-import time
 import traceback
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, Self
 
-from runtime.errors import PluginError, UserError
-from runtime.threads import in_order
+from runtime.errors import UserError
+from runtime.threads import Worker
 
 PATIENCE_S = 300.0
 """A learner that answers nothing for this long has hung."""
@@ -29,38 +27,33 @@ class LearnerProcess:
         self._process = context.Process(target=_serve, args=(theirs,), name="learner", daemon=True)
         self._process.start()
         theirs.close()
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="learner")
-        self._asked_s: float | None = None
+        self._thread = Worker("learner")
         self._failure: Exception | None = None
         return self
 
     def __exit__(self, *exc_info: object) -> None:
         self._process.kill()  # it writes nothing, so there is nothing for it to finish
         self._process.join()
-        self._thread.shutdown(cancel_futures=True)
+        self._thread.close(wait=True)
         self._pipe.close()
 
     def call(self, method: str, *args: object) -> asyncio.Future[Any]:
         """Call a method of `Learner`; "build" makes the learner. Cancelling stops only the wait."""
-        return in_order(self._thread, partial(self._ask, method, args))
+        return self._thread.submit(self._ask, method, args)
 
     def check(self) -> None:
         if not self._process.is_alive():
             raise self._death()
-        asked_s = self._asked_s
-        if asked_s and time.monotonic() - asked_s > PATIENCE_S:
+        if self._thread.busy_s > PATIENCE_S:
             self._process.kill()
             raise UserError(f"the learner hangs: no answer for {PATIENCE_S:.0f} s")
 
     def _ask(self, method: str, args: tuple[object, ...]) -> Any:
-        self._asked_s = time.monotonic()
         try:
             self._pipe.send((method, args))
             answer = self._pipe.recv()
         except (EOFError, OSError):
             raise self._death() from None
-        finally:
-            self._asked_s = None
         if isinstance(answer, Exception):
             self._failure = answer
             self._process.kill()  # its state may be half updated, and must not be saved
@@ -79,26 +72,19 @@ def _serve(pipe: Connection) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     from runtime.learning.learner import Learner
 
-    learner = None
-    while True:
-        try:
+    with contextlib.suppress(EOFError, OSError):  # the parent has gone
+        while True:
             method, args = pipe.recv()
-        except (EOFError, OSError):
-            return
-        answer = None
-        try:
-            if method == "build":
-                learner = Learner(*args)
-            else:
-                answer = getattr(learner, method)(*args)
-        except UserError as error:
-            answer = error
-        except Exception:
-            answer = PluginError(traceback.format_exc())
-        try:
+            try:
+                if method == "build":
+                    learner, answer = Learner(*args), None
+                else:
+                    answer = getattr(learner, method)(*args)
+            except UserError as error:
+                answer = error
+            except Exception:
+                answer = UserError(f"the learner failed.\n{traceback.format_exc()}")
             pipe.send(answer)
-        except OSError:
-            return
 
 
 def _exit_with_parent() -> None:

@@ -97,6 +97,5 @@ class Statistics:
 
     def _widen(self, key: str, least: NDArray[Any], most: NDArray[Any]) -> None:
         for name, new, pick in [("least", least, np.minimum), ("most", most, np.maximum)]:
-            self.totals[f"{key}.{name}"] = pick(
-                self.totals.get(f"{key}.{name}", new), new, dtype=float
-            )
+            before = self.totals.get(f"{key}.{name}", new)
+            self.totals[f"{key}.{name}"] = pick(before, new, dtype=float)

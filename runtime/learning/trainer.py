@@ -2,13 +2,10 @@
 
 import asyncio
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from runtime.episode import Episode
+from runtime.learning.learner import Progress
 from runtime.learning.process import LearnerProcess
-
-if TYPE_CHECKING:
-    from runtime.learning.learner import Progress
 
 
 class Trainer:

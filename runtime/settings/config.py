@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import re
 import tomllib
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -84,12 +85,13 @@ def parse_value(text: str) -> Any:
 
 
 def at_home(value: Any) -> Any:
-    """With each leading ~ expanded, as a shell would have."""
+    """With each leading ~/ expanded, as a shell would have. A ~ alone may be any symbol."""
     if isinstance(value, dict):
         return {key: at_home(each) for key, each in value.items()}
     if isinstance(value, list):
         return list(map(at_home, value))
-    return os.path.expanduser(value) if isinstance(value, str) else value  # noqa: PTH111
+    is_path = isinstance(value, str) and re.match(r"~\w*[/\\]", value)
+    return os.path.expanduser(value) if is_path else value  # noqa: PTH111
 
 
 def values_for(
@@ -101,17 +103,13 @@ def values_for(
         if (name := _name_in(model, section, key)) is None:
             continue
         field, dot, inner = name.partition(".")
-        earlier = values.get(field)
-        values[field] = (
-            {**(earlier if isinstance(earlier, dict) else {}), inner: value} if dot else value
-        )
+        earlier = values[field] if isinstance(values.get(field), dict) else {}
+        values[field] = earlier | {inner: value} if dot else value
     return values
 
 
 def check_owners(
-    assignments: Iterable[Assignment],
-    models: Sections,
-    installed: Callable[[], Sections],
+    assignments: Iterable[Assignment], models: Sections, installed: Callable[[], Sections]
 ) -> None:
     """Each key must belong to one model. A file may also hold other plugins' own settings."""
     for key, _, origin in assignments:
@@ -121,9 +119,8 @@ def check_owners(
         if owners:
             continue
         section, dot, name = key.partition(".")
-        unused = []
-        if dot and section not in dict(models):
-            unused = [(section, model) for each, model in installed() if each == section]
+        others = installed() if dot and section not in dict(models) else []
+        unused = [(section, model) for each, model in others if each == section]
         if unused and origin == "typed":
             raise UserError(f"{key} is a setting of {section}, which this run does not use")
         if any(_name_in(model, section, key) for _, model in unused):

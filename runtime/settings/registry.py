@@ -6,7 +6,7 @@ import importlib.util
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Generic, Literal, TypeVar, cast
@@ -37,8 +37,7 @@ class Plugin(Generic[T]):
     @property
     def settings(self) -> type[BaseModel]:
         """A reward is its own settings."""
-        model: Any = getattr(self.cls, "Settings", self.cls)
-        return cast(type[BaseModel], model)
+        return cast(type[BaseModel], getattr(self.cls, "Settings", self.cls))
 
 
 @dataclass
@@ -48,26 +47,6 @@ class Catalog:
     """Names that are refused, with the reason."""
     failures: list[str] = field(default_factory=list)
     """Providers that could not be loaded, with the reason."""
-
-
-def algorithm(reference: str) -> Plugin[api.Algorithm]:
-    return _find("algorithm", reference)
-
-
-def reward(reference: str) -> Plugin[api.Reward]:
-    return _find("reward", reference)
-
-
-def robot(reference: str) -> Plugin[api.Robot]:
-    return _find("robot", reference)
-
-
-FINDERS: dict[str, Callable[[str], Plugin[Any]]] = {
-    "plugin": algorithm,
-    "reward": reward,
-    "robot": robot,
-}
-"""By the setting that names each kind of plugin."""
 
 
 def is_file(reference: str) -> bool:
@@ -110,6 +89,14 @@ def _find(kind: Kind, reference: str) -> Plugin[Any]:
     return catalog.plugins[reference]
 
 
+algorithm: Callable[[str], Plugin[api.Algorithm]] = partial(_find, "algorithm")
+reward: Callable[[str], Plugin[api.Reward]] = partial(_find, "reward")
+robot: Callable[[str], Plugin[api.Robot]] = partial(_find, "robot")
+FINDERS: dict[str, Callable[[str], Plugin[Any]]]
+FINDERS = {"plugin": algorithm, "reward": reward, "robot": robot}
+"""By the setting that names each kind of plugin."""
+
+
 def _from_file(kind: Kind, path: Path) -> Plugin[Any]:
     if not path.is_file():
         raise UserError(f"there is no {kind} file {path}")
@@ -143,11 +130,8 @@ def _offers(provider: object, kind: Kind, provider_name: str) -> list[Plugin[Any
     manager.add_hookspecs(api.Hooks)
     manager.register(provider)
     manager.check_pending()
-    offered = [
-        Plugin(name, provider_name, cls)
-        for result in getattr(manager.hook, f"cozmo_rl_{kind}s")()
-        for name, cls in result.items()
-    ]
+    results = getattr(manager.hook, f"cozmo_rl_{kind}s")()
+    offered = [Plugin(name, provider_name, cls) for each in results for name, cls in each.items()]
     for plugin in offered:
         if lacking := [name for name in _REQUIRED[kind] if not hasattr(plugin.cls, name)]:
             raise TypeError(f"the {kind} {plugin.name!r} lacks {', '.join(lacking)}")

@@ -16,16 +16,14 @@ FRAMES, FRAME_SIZE = 2, 64
 
 def run_settings(assignments: Sequence[Assignment]) -> RunSettings:
     run = config.validate(RunSettings, None, config.values_for(RunSettings, None, assignments))
+    attended = run.operator == "manual" or run.hands_free
     for wrong, problem in [
         (run.env and run.robot, "give --env or --robot, not both"),
         (run.pixels and not run.env, "--pixels is for an --env; a robot always gives pixels"),
         (run.updates and not run.replay_from, "--updates needs experience: give --replay-from RUN"),
         (run.frames and run.env and not run.pixels, "frames is for a robot or --pixels"),
         (run.frame_size and not run.pixels, "frame_size is for an --env with --pixels"),
-        (
-            run.env and (run.operator == "manual" or run.hands_free),
-            "an operator and --hands-free are for robots; an env ends its own episodes",
-        ),
+        (run.env and attended, "an operator and --hands-free are for robots, not for an env"),
     ]:
         if wrong:
             raise UserError(problem)

@@ -2,12 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import to_jsonable_python
 
 from runtime.api import LOWERS_SAFETY, Settings
 
 DEFAULT_PORT = 8765
+# The first env gets the very values that one made by `resume` will.
+AS_STORED = AfterValidator(lambda options: to_jsonable_python(options))
+ONE_OR_MORE = BeforeValidator(lambda runs: [runs] if isinstance(runs, str) else runs)
 
 
 class RunSettings(Settings, str_min_length=1, ser_json_inf_nan="constants"):
@@ -21,7 +24,7 @@ class RunSettings(Settings, str_min_length=1, ser_json_inf_nan="constants"):
     """A name, or a .py file. Default: sim."""
     env: str | None = None
     """A Gymnasium id, to train on instead of a robot."""
-    env_options: dict[str, Any] = Field(default_factory=dict)
+    env_options: Annotated[dict[str, Any], AS_STORED] = Field(default_factory=dict)
     """Keyword arguments for gymnasium.make."""
     pixels: bool = False
     """Observe the env's rendered picture."""
@@ -53,7 +56,7 @@ class RunSettings(Settings, str_min_length=1, ser_json_inf_nan="constants"):
 
     start_from: str | None = None
     """A run whose weights this one starts from."""
-    replay_from: tuple[str, ...] = ()
+    replay_from: Annotated[tuple[str, ...], ONE_OR_MORE] = ()
     """Runs whose experience this one starts with."""
     updates: int | None = Field(default=None, ge=0)
     """Updates on that experience before the first step. Default: what its steps would earn."""
@@ -68,14 +71,3 @@ class RunSettings(Settings, str_min_length=1, ser_json_inf_nan="constants"):
     """The console's address. Any but loopback needs the token in the printed URL."""
     port: int | None = Field(default=None, ge=0, le=65535)
     """The console's port. Default: 8765, or a free one if that is taken."""
-
-    @field_validator("env_options")
-    @classmethod
-    def _as_stored(cls, options: dict[str, Any]) -> Any:
-        """The first env gets the very values that one made by `resume` will."""
-        return to_jsonable_python(options)
-
-    @field_validator("replay_from", mode="before")
-    @classmethod
-    def _one_or_more(cls, runs: Any) -> Any:
-        return [runs] if isinstance(runs, str) else runs

@@ -94,9 +94,8 @@ def train(recordings: list[Tensor]) -> LaneNetwork:
         for chosen in torch.split(torch.randperm(SCENES), BATCH):
             batch, state = [each[chosen].transpose(0, 1).contiguous() for each in recordings], None
             vary(*batch)
-            for frames, motions, truth in zip(
-                *(torch.split(each, WINDOW) for each in batch), strict=True
-            ):
+            windows = [torch.split(each, WINDOW) for each in batch]
+            for frames, motions, truth in zip(*windows, strict=True):
                 outputs, state = network(frames, motions, state)
                 optimiser.zero_grad()
                 loss_of(outputs, truth).backward()  # type: ignore[no-untyped-call]
@@ -104,9 +103,8 @@ def train(recordings: list[Tensor]) -> LaneNetwork:
                 optimiser.step()
                 schedule.step()
                 state = state[0].detach(), state[1].detach()
-                errors_mm.append(
-                    (UNIT_MM * outputs.detach()[..., 0] - truth[..., 0]).abs().median()
-                )
+                offsets_mm = UNIT_MM * outputs.detach()[..., 0]
+                errors_mm.append((offsets_mm - truth[..., 0]).abs().median())
         print(f"epoch {epoch + 1}: median error {np.mean(errors_mm):.1f} mm", flush=True)
     return network
 

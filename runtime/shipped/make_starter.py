@@ -18,7 +18,7 @@ MOMENTS = ("optimiser.mean", "optimiser.variance", "optimiser.steps")
 
 def ship(run: Run) -> None:
     """The last checkpoint alone, in half precision, with fresh optimisers, which compress away."""
-    state = unpack(run.newest_state() or b"")
+    state = unpack(run.state())
     for weights in (state["actor"], state["algorithm"]):
         for name, value in weights.items():
             if isinstance(value, torch.Tensor):

@@ -69,10 +69,8 @@ class ActionFormat(BaseModel, frozen=True):
     @property
     def whole(self) -> list[bool]:
         """For each value: it is an integer."""
-        sizes = [(f.dtype, math.prod(f.shape)) for f in self.fields] or [
-            (self.dtype, len(self.low))
-        ]
-        return [np.dtype(dtype).kind != "f" for dtype, size in sizes for _ in range(size)]
+        dtypes = [field.dtype for field in self.fields for _ in range(math.prod(field.shape))]
+        return [np.dtype(dtype).kind != "f" for dtype in dtypes or [self.dtype] * len(self.low)]
 
     @property
     def algorithm_space(self) -> spaces.Box | spaces.Discrete:

@@ -34,9 +34,7 @@ class TaskFormat(BaseModel, frozen=True):
     def converting_like(self, source: "TaskFormat") -> Self:
         """This task, seen and acted on as in a run that fits it. Its weights rely on that."""
         observation = source.observation.model_copy(update={"stack": self.observation.stack})
-        action = self.action.model_copy(
-            update={"low": source.action.low, "high": source.action.high}
-        )
+        action = self.action.model_copy(update=source.action.model_dump(include={"low", "high"}))
         return self.model_copy(update={"observation": observation, "action": action})
 
     def stores_like(self, other: "TaskFormat") -> bool:

@@ -6,8 +6,6 @@ Zip's checksums make any damage an error when the file is read.
 import io
 import json
 import re
-import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
@@ -57,8 +55,8 @@ def pack(tree: Any, *, compress: bool = False) -> bytes:
     return file.getvalue()
 
 
-def unpack(data: bytes, only: tuple[str, ...] | None = None) -> Any:
-    """The packed tree; with `only`, just those keys of it. Raises DamagedError."""
+def unpack(data: bytes, only: tuple[str, ...] | None = None, *, verify: bool = False) -> Any:
+    """The packed tree; or `only` some keys, though it can `verify` all. Raises DamagedError."""
 
     def decode(node: Any) -> Any:
         match node:
@@ -78,21 +76,11 @@ def unpack(data: bytes, only: tuple[str, ...] | None = None) -> Any:
 
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(data)) as arrays:
+            if verify and arrays.zip and (broken := arrays.zip.testzip()):
+                raise ValueError(f"{broken} fails its checksum")
             tree = json.loads(arrays[TREE].tobytes())
             if only is not None:
                 tree = {"dict": [pair for pair in tree["dict"] if pair[0] in only]}
             return decode(tree)
     except Exception as error:  # damage can surface from zipfile, NumPy's header parser or JSON
         raise DamagedError(str(error) or type(error).__name__) from error
-
-
-def verify(data: bytes) -> None:
-    """Raises DamagedError unless every member matches its checksum."""
-    unpack(data, only=())
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            broken = archive.testzip()
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError) as error:
-        raise DamagedError(str(error)) from error
-    if broken:
-        raise DamagedError(f"{broken} fails its checksum")

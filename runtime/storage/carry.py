@@ -2,7 +2,7 @@
 user does not trust, and a setting that lowers safety.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from pydantic import BaseModel
 
@@ -36,8 +36,15 @@ def carried_over(
                     f"{run.path} holds weights of {run.settings['plugin']}, not of {plugin.name};"
                     " --replay-from takes its experience with any algorithm"
                 )
-    stored = config.from_table(table, "run")
-    return [*_without_lowered_safety(run, stored, models, changed), *changes]
+    safe, ours = _safe_values(run, models), drives_our_env(run)
+    afresh, kept = {key.rpartition(".")[2] for key in changed}, []
+    for key, value, origin in config.from_table(table, "run"):
+        name = key.rpartition(".")[2]
+        if name not in safe or (key.startswith("env_options.") and not ours):
+            kept.append(Assignment(key, value, origin))
+        elif value != safe[name] and name not in afresh:
+            run.warn(f"{key}={value} lowers safety, so it is not carried over; --set it again")
+    return [*kept, *changes]
 
 
 def drives_our_env(run: Run) -> bool:
@@ -58,19 +65,3 @@ def _safe_values(run: Run, models: list[type[BaseModel]]) -> dict[str, object]:
         models = [*models, *(p.settings for p in registry.installed("robot").plugins.values())]
     fields = (item for model in models for item in model.model_fields.items())
     return {name: field.default for name, field in fields if LOWERS_SAFETY in field.metadata}
-
-
-def _without_lowered_safety(
-    run: Run, stored: list[Assignment], models: list[type[BaseModel]], changed: Iterable[str]
-) -> list[Assignment]:
-    ours = drives_our_env(run)
-    safe, afresh = _safe_values(run, models), {key.rpartition(".")[2] for key in changed}
-    kept = []
-    for assignment in stored:
-        key, value, _ = assignment
-        name = key.rpartition(".")[2]
-        if name not in safe or (key.startswith("env_options.") and not ours):
-            kept.append(assignment)
-        elif value != safe[name] and name not in afresh:
-            run.warn(f"{key}={value} lowers safety, so it is not carried over; --set it again")
-    return kept

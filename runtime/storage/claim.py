@@ -45,7 +45,7 @@ def check_free(path: Path) -> list[Path]:
         name = entry.relative_to(path).as_posix()
         if entry.is_symlink():
             ours = False
-        elif entry.name in _LITTER or (name == files.LOCK and _is_empty_file(entry)):
+        elif entry.name in _LITTER or (name == files.LOCK and not entry.stat().st_size):
             continue
         else:
             ours = name.endswith(files.TEMPORARY) or (started and bool(_OF_A_START.fullmatch(name)))
@@ -65,7 +65,3 @@ def lock(path: Path) -> FileLock:
         except Timeout:
             raise UserError(f"{path} is in use by another process") from None
     return held
-
-
-def _is_empty_file(path: Path) -> bool:
-    return path.is_file() and not path.stat().st_size

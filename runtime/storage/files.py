@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from runtime.episode import Ending, Episode
-from runtime.errors import UserError
+from runtime.errors import UserError, one_line
 from runtime.storage.archive import DamagedError, pack, unpack
 from runtime.storage.lines import Line
 
@@ -111,20 +111,20 @@ def pack_episode(episode: Episode, line: Line) -> bytes:
 
 
 def read_episode(path: Path, *, frames: bool = True) -> Episode:
-    """Raises DamagedError or OSError."""
     facts = ("line", "signal_names", "signals", "actions", "durations_s")
-    tree = unpack(path.read_bytes(), only=None if frames else facts)
+    with reading(path):
+        tree = unpack(path.read_bytes(), only=None if frames else facts)
+        signals = dict(zip(tree["signal_names"], tree["signals"], strict=True))
+        steps = tree["actions"], tree["durations_s"], Ending(tree["line"]["ended_by"])
+        return Episode(tree["line"]["kind"], tree.get("frames", {}), signals, *steps)
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
     try:
-        return Episode(
-            kind=tree["line"]["kind"],
-            frames=tree.get("frames", {}),
-            signals=dict(zip(tree["signal_names"], tree["signals"], strict=True)),
-            actions=tree["actions"],
-            durations_s=tree["durations_s"],
-            ended_by=Ending(tree["line"]["ended_by"]),
-        )
-    except (KeyError, TypeError, ValueError):
-        raise DamagedError("it holds no episode") from None
+        yield
+    except (DamagedError, OSError, LookupError, TypeError, ValueError) as error:
+        raise UserError(f"{path} is damaged or missing: {one_line(error, 100)}") from None
 
 
 @contextlib.contextmanager

@@ -64,11 +64,12 @@ def _may_replace(path: Path) -> bool:
 
 
 def _is_part_of_a_run(path: Path) -> bool:
-    """These places are in a run's format, so they are ours on whichever machine it is."""
+    """These places are in a run's or a sweep's format, so they are ours on whichever machine."""
+    marks = [(files.MANIFEST, files.CHECKPOINTS), (files.SWEEP, "trial-000-seed-*")]
     return any(
         place.name in files.MADE
         and not place.is_symlink()
-        and all(place.with_name(name).exists() for name in (files.MANIFEST, files.CHECKPOINTS))
+        and any(all(any(place.parent.glob(name)) for name in names) for names in marks)
         for place in (path, *path.parents)
     )
 

@@ -4,16 +4,15 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from runtime.episode import Episode
-from runtime.errors import UserError, one_line
+from runtime.errors import Tell, UserError
 from runtime.settings.run import RunSettings
 from runtime.spaces.formats import TaskFormat
 from runtime.storage import files
-from runtime.storage.archive import DamagedError, unpack, verify
+from runtime.storage.archive import DamagedError, unpack
 from runtime.storage.files import Checkpoint
 from runtime.storage.lines import Line
 from runtime.storage.migrations import upgraded
@@ -21,15 +20,13 @@ from runtime.storage.migrations import upgraded
 STARTER = Path(__file__).parents[1] / "shipped" / "starter"
 """The run that the name "starter" stands for."""
 
-Warn = Callable[[str], object]
-
 
 def to_stderr(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr)
 
 
 class Run:
-    def __init__(self, path: str | os.PathLike[str], warn: Warn = to_stderr) -> None:
+    def __init__(self, path: str | os.PathLike[str], warn: Tell = to_stderr) -> None:
         """`warn` is told about every damaged or missing file."""
         self.path = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's raises on "~nobody"
         if str(path) == "starter" and not files.holds_run(self.path):
@@ -47,9 +44,7 @@ class Run:
                     f" reads up to format {files.FORMAT}. Upgrade cozmo-rl"
                 )
             self.settings: dict[str, Any] = dict(upgraded(manifest)["settings"])
-            RunSettings.model_validate(
-                {key: self.settings[key] for key in RunSettings.model_fields}
-            )
+            RunSettings(**{key: self.settings[key] for key in RunSettings.model_fields})
             self.task = TaskFormat.model_validate(manifest["task"])
             self.imported_steps = int(manifest["imported_steps"])
         except OSError as error:
@@ -69,18 +64,22 @@ class Run:
                     if (line := Line.model_validate_json(text)).is_whole(signals):
                         indexed[line.episode] = line
         undo = self.pending_undo()
+        ends = {line.test: line for line in indexed.values() if line.test}.values()
+        whole = indexed.keys() - {line.episode for line in ends if not line.result}
         for number in files.numbers_in(self.path / files.EPISODES):
-            if number not in indexed and not (undo and number >= undo["episode"]):
+            if number not in whole and not (undo and number >= undo["episode"]):
                 try:
-                    data = self.episode_path(number).read_bytes()
-                    line = Line.model_validate(unpack(data, only=("line",)).get("line"))
-                    if line.episode != number:
-                        raise DamagedError("it is not that episode")
-                    indexed[number] = line
-                except (DamagedError, OSError, ValueError) as error:
-                    path, reason = self.episode_path(number), one_line(error, 100)
-                    self.warn(f"{path} is damaged and left out: {reason}")
+                    indexed[number] = self._line_in_file(number)
+                except UserError as error:
+                    self.warn(f"{error}; it is left out")
         return [indexed[n] for n in sorted(indexed) if not (undo and n >= undo["episode"])]
+
+    def _line_in_file(self, number: int) -> Line:
+        with files.reading(path := self.episode_path(number)):
+            line = Line.model_validate(unpack(path.read_bytes(), only=("line",))["line"])
+            if line.episode != number:
+                raise DamagedError("it is not that episode")
+        return line
 
     def ran_in_full(self, test: Line) -> bool:
         """In format 1 a test ended at its first failure. Such a test gives no score."""
@@ -90,10 +89,7 @@ class Run:
         return files.numbered(self.path / files.EPISODES, number)
 
     def episode(self, number: int, *, frames: bool = True) -> Episode:
-        try:
-            return files.read_episode(self.episode_path(number), frames=frames)
-        except (DamagedError, OSError) as error:
-            raise UserError(f"{self.episode_path(number)} is damaged or missing: {error}") from None
+        return files.read_episode(self.episode_path(number), frames=frames)
 
     def experience(self, lines: list[Line]) -> list[Path]:
         """The episode files that are learned from, in order."""
@@ -111,8 +107,7 @@ class Run:
         """The learner's state from the newest checkpoint that is whole."""
         for checkpoint in reversed(self.checkpoints()):
             try:
-                data = checkpoint.path.read_bytes()
-                verify(data)
+                unpack(data := checkpoint.path.read_bytes(), only=(), verify=True)
                 return data
             except FileNotFoundError:  # the live run has just replaced it with a newer one
                 return self.newest_state()
@@ -120,13 +115,15 @@ class Run:
                 self.warn(f"{checkpoint.path} is damaged ({error}); using the checkpoint before it")
         return None
 
+    def state(self) -> bytes:
+        if not (state := self.newest_state()):
+            raise UserError(f"{self.path} has no whole checkpoint; `resume` would make one")
+        return state
+
     def weights(self, *, best: bool = False) -> dict[str, Any]:
         """The actor's latest weights, or those of the best test."""
         if not best:
-            state = self.newest_state()
-            if state is None:
-                raise UserError(f"{self.path} has no whole checkpoint; `resume` would make one")
-            return dict(unpack(state, only=("actor",))["actor"])
+            return dict(unpack(self.state(), only=("actor",))["actor"])
         tests = [
             (line.result.solved, self.ran_in_full(line), line.result.mean, line.test)
             for line in self.lines()
@@ -134,11 +131,8 @@ class Run:
         ]
         if not tests:
             raise UserError(f"{self.path} has no finished test, so no best policy")
-        path = files.numbered(self.path / files.POLICIES, max(tests)[-1])
-        try:
+        with files.reading(path := files.numbered(self.path / files.POLICIES, max(tests)[-1])):
             return dict(unpack(path.read_bytes()))
-        except (DamagedError, OSError) as error:
-            raise UserError(f"{path} is damaged or missing: {error}") from None
 
     def pending_undo(self) -> dict[str, Any] | None:
         """An undo that is committed, but whose files may not all be gone yet."""

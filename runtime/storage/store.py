@@ -5,6 +5,7 @@ The methods block; a run calls them through `runtime.storage.writer.Writer`.
 
 import contextlib
 import json
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -13,22 +14,22 @@ import numpy as np
 from filelock import FileLock
 
 from runtime.episode import Episode
-from runtime.errors import RefusedError
+from runtime.errors import RefusedError, Tell
 from runtime.spaces.formats import TaskFormat
 from runtime.storage import files
-from runtime.storage.archive import DamagedError, pack, verify
+from runtime.storage.archive import DamagedError, pack, unpack
 from runtime.storage.claim import check_free, lock
 from runtime.storage.events import Events
 from runtime.storage.files import Checkpoint, disk_errors
 from runtime.storage.lines import Line
-from runtime.storage.reader import Run, Warn
+from runtime.storage.reader import Run
 
 UNDO_DEPTH = 8
 BACKUPS_KEPT = 3
 
 
 class Store:
-    def __init__(self, path: Path, held: FileLock, warn: Warn) -> None:
+    def __init__(self, path: Path, held: FileLock, warn: Tell) -> None:
         """Opens a run that `held` locks, and finishes whatever a crash interrupted."""
         self.path, self._lock = path, held
         self.run = Run(path, warn)
@@ -47,7 +48,7 @@ class Store:
         settings: Mapping[str, Any],
         task: TaskFormat,
         state: bytes,
-        warn: Warn,
+        warn: Tell,
         imported: Sequence[Path] = (),
         imported_steps: int = 0,
     ) -> Self:
@@ -84,6 +85,8 @@ class Store:
 
     def add_episode(self, episode: Episode, line: Line, timing: Mapping[str, float]) -> None:
         path, data = self.run.episode_path(line.episode), files.pack_episode(episode, line)
+        if path.exists():  # left out as damaged, but its owner may yet mend it
+            path.rename(path.with_suffix(f".damaged-{time.time_ns()}"))
         try:
             files.commit(path, data)
         except OSError:  # the disk is full, and driving is worth more than old checkpoints
@@ -110,8 +113,8 @@ class Store:
         files.commit(files.numbered(self.path / files.POLICIES, test), pack(dict(weights)))
 
     def append_log(self, text: str) -> None:
-        with (self.path / files.LOG).open("a", encoding="utf-8") as log:
-            log.write(text + "\n")
+        with contextlib.suppress(OSError), (self.path / files.LOG).open("ab") as log:
+            log.write(f"{text}\n".encode())  # one that cannot be written is no reason to stop
 
     def undo_point(self, among: range) -> int:
         """The last of these episodes that can be undone."""
@@ -120,7 +123,7 @@ class Store:
         if number is None:
             raise RefusedError(f"nothing to undo: it goes back {UNDO_DEPTH} episodes at most")
         try:
-            verify(points[number].path.read_bytes())
+            unpack(points[number].path.read_bytes(), only=(), verify=True)
         except DamagedError as error:
             raise RefusedError(f"cannot undo: {points[number].path} is damaged ({error})") from None
         return number

@@ -64,10 +64,12 @@ def checked(run: Run, settings: Table) -> dict[str, Any]:
     """
     usable = dict(settings)
     for code in named_by(settings, run):
-        if not code.trusted:
+        if not code.trusted:  # an approval covers the whole run, so all of that must be read
+            every = (each for each in named_by(run.settings, run) if not each.trusted)
+            unread = " and ".join({str(file): None for each in every for file in each.files})
             raise UserError(
-                f"{run.path} would run {code.files[-1]}, which you have not run or approved."
-                f" Read it and, if you trust it, run: {_approval(run)}"
+                f"{run.path} would run {unread}, which you have not run or approved."
+                f" Read that code and, if you trust it, run: {_approval(run)}"
             )
         if code.setting in registry.FINDERS:
             (file,) = code.files

@@ -2,16 +2,16 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import ParamSpec, TypeVar
 
 import structlog
+from structlog.processors import JSONRenderer, TimeStamper, add_log_level, format_exc_info
 from structlog.typing import FilteringBoundLogger
 
 from runtime.storage.files import disk_errors
 from runtime.storage.store import Store
-from runtime.threads import in_order
+from runtime.threads import Worker
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -19,16 +19,9 @@ T = TypeVar("T")
 
 class Writer:
     def __init__(self, store: Store) -> None:
-        self.store = store
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="writer")
+        self.store, self._thread = store, Worker("writer")
         self.log: FilteringBoundLogger = structlog.wrap_logger(
-            self,
-            processors=[
-                structlog.processors.add_log_level,
-                structlog.processors.TimeStamper(fmt="iso"),
-                structlog.processors.format_exc_info,
-                structlog.processors.JSONRenderer(),
-            ],
+            self, [add_log_level, TimeStamper(fmt="iso"), format_exc_info, JSONRenderer()]
         )
 
     def __call__(
@@ -36,14 +29,14 @@ class Writer:
     ) -> asyncio.Future[T]:
         """Once asked for, a write happens even if its caller is cancelled."""
         guarded = disk_errors(self.store.path)(write)
-        return in_order(self._thread, partial(guarded, *args, **kwargs))
+        return self._thread.submit(partial(guarded, *args, **kwargs))
 
     def info(self, text: str) -> None:
-        """structlog's way in. A log that cannot be written is no reason to stop."""
-        self._thread.submit(self.store.append_log, text)
+        """structlog's way in."""
+        self._thread.post(partial(self.store.append_log, text))
 
     warning = error = info
 
     def close(self) -> None:
-        self._thread.shutdown()
+        self._thread.close(wait=True)
         self.store.close()

@@ -6,22 +6,8 @@ from pydantic import BaseModel, Field
 
 from runtime.supervision.machine import RELEASED, Keys
 
-Name = Literal[
-    "start",
-    "stop",
-    "pause",
-    "estop",
-    "drive",
-    "record",
-    "put_back",
-    "undo",
-    "trim",
-    "test",
-    "checkpoint",
-    "quit",
-    "heartbeat",
-    "release",
-]
+Motion = Literal["start", "stop", "pause", "estop", "drive", "record", "put_back"]
+Name = Literal[Motion, "undo", "trim", "test", "checkpoint", "quit", "heartbeat", "release"]
 STOPS = frozenset({"stop", "pause", "estop"})
 """Anyone may send these, at any rate."""
 OF_A_RUN = frozenset({"undo", "trim", "test", "checkpoint"})

@@ -94,9 +94,7 @@ class Controls:
                 apply(state.halt(Ending.UNDO if name == "undo" else Ending.PAUSE))
             case "put_back":
                 if not (self._robot and self._robot.simulator):
-                    raise RefusedError(
-                        "only a simulated robot can be put back on the lane from here"
-                    )
+                    raise RefusedError("only a simulated robot can be put back from here")
                 if not self.idle:
                     raise RefusedError("stop the running episode first")
                 self._robot.put_back()

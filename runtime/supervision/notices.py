@@ -1,13 +1,13 @@
 """What the operator is told: in the terminal, on the page and in the run's log."""
 
-from collections.abc import Callable
-
 import structlog
 from structlog.typing import FilteringBoundLogger
 
+from runtime.errors import Tell
+
 
 class Notices:
-    def __init__(self, say: Callable[[str], None]) -> None:
+    def __init__(self, say: Tell) -> None:
         self._say = say
         self.number, self.text = 0, ""
         self.log: FilteringBoundLogger = structlog.wrap_logger(structlog.ReturnLogger())

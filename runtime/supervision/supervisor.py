@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from runtime.acting.episode_loop import Recorder, Script, run_episode
 from runtime.driving.task import RobotTask
 from runtime.episode import Ending, Frame
+from runtime.errors import Tell
 from runtime.supervision.machine import HAZARDS, RELEASED, ControlState, Transition
 from runtime.task import Task
 
@@ -21,7 +22,7 @@ FAULTS = HAZARDS | {
 
 
 class Supervisor:
-    def __init__(self, task: Task, tell: Callable[[str], None]) -> None:
+    def __init__(self, task: Task, tell: Tell) -> None:
         self._task, self._tell = task, tell
         self._robot = task if isinstance(task, RobotTask) else None
         self.state = ControlState(task.mode, "idle" if task.mode.attended else "policy")

@@ -2,11 +2,10 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
 
 from runtime.acting.policy import Weights
 from runtime.episode import Episode
-from runtime.errors import RefusedError, UserError
+from runtime.errors import RefusedError, Tell, UserError
 from runtime.learning.trainer import Trainer
 from runtime.storage.lines import Line
 from runtime.storage.writer import Writer
@@ -15,7 +14,7 @@ LAST_BACKUP_S = 60
 
 
 class Checkpoints:
-    def __init__(self, trainer: Trainer, writer: Writer, tell: Callable[[str], None]) -> None:
+    def __init__(self, trainer: Trainer, writer: Writer, tell: Tell) -> None:
         self._trainer, self._writer, self._tell = trainer, writer, tell
         self._store = writer.store
         self._turn = asyncio.Lock()
@@ -54,9 +53,7 @@ class Checkpoints:
         try:
             await asyncio.wait_for(self.back_up(), LAST_BACKUP_S)
         except TimeoutError:
-            raise UserError(
-                "the learner hangs; the episodes are saved, and `resume` works"
-            ) from None
+            raise UserError("the learner hangs; the episodes are saved for `resume`") from None
         return await self._writer(self._store.run.lines)
 
     async def keep_policy(self, test: int, weights: Weights) -> None:

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from runtime.errors import RefusedError
+from runtime.errors import RefusedError, Tell
 from runtime.storage.history import History
-from runtime.threads import settle_with
+from runtime.threads import settle
 from runtime.training.checkpoints import Checkpoints
 from runtime.training.journal import Journal
 
@@ -17,11 +17,7 @@ Correction = Callable[[], Awaitable[int]]
 
 class Corrections:
     def __init__(
-        self,
-        checkpoints: Checkpoints,
-        journal: Journal,
-        history: History,
-        tell: Callable[[str], None],
+        self, checkpoints: Checkpoints, journal: Journal, history: History, tell: Tell
     ) -> None:
         self._checkpoints, self._journal = checkpoints, journal
         self._history, self._tell = history, tell
@@ -41,11 +37,10 @@ class Corrections:
         correction, done = self._waiting[0]
         try:
             await reopen(await correction())
-            if not done.done():
-                done.set_result(None)
+            settle(done, None)
         except RefusedError as error:
             self._tell(str(error))
-            settle_with(done, error)
+            settle(done, None, error)
         self._waiting.popleft()
 
     def _add(self, correction: Correction) -> asyncio.Future[None]:

@@ -20,12 +20,11 @@ class Journal:
     def line(
         self, episode: Episode, acting: Progress, exploration: Mapping[str, float], test: int | None
     ) -> Line:
-        counted = len(episode) if episode.kind in ("warmup", "train") else 0
-        place = {"episode": self._history.next_number, "total_steps": self._history.steps + counted}
+        history = self._history
+        steps = history.steps + len(episode) * (episode.kind in ("warmup", "train"))
+        place = {"episode": history.next_number, "total_steps": steps, "updates": acting.updates}
         rest = {"test": test} if test else {"metrics": {**acting.metrics, **exploration}}
-        return Line.of(
-            episode, self._reward, self._task.goal, **place, updates=acting.updates, **rest
-        )
+        return Line.of(episode, self._reward, self._task.goal, **place, **rest)
 
     def trimmed(self, episode: Episode, line: Line) -> Line:
         """The line of an episode that has been made shorter."""

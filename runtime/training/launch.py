@@ -44,6 +44,7 @@ async def open_training(
         path = place or fresh_folder(RUNS, Path(plan.settings.plugin).stem)
         contents = plan.table, task, state, notices.tell, reuse.episodes, reuse.steps
         place = await asyncio.to_thread(Store.create, path, *contents)
+    place.run.warn = notices.tell
     closing.callback((writer := Writer(place)).close)
     notices.log = writer.log
     named = {role: place.run.settings[role] for role in registry.FINDERS}

@@ -39,18 +39,15 @@ class Training(Activity):
         writer: Writer,
         notices: Notices,
     ) -> None:
-        self._task, self._settings, self._tell = plan.task, plan.settings, notices.tell
+        run, learning, tell = plan.settings, plan.algorithm_settings, notices.tell
+        self._task, self._settings, self._tell = plan.task, run, tell
         self._supervisor, self._policy, self._trainer = supervisor, policy, trainer
         self.stored, self.history = writer.store.run, History()
-        self.schedule = Schedule(
-            plan.settings, plan.algorithm_settings, plan.task.mode, self.stored.imported_steps
-        )
-        self._checkpoints = Checkpoints(trainer, writer, notices.tell)
+        self.schedule = Schedule(run, learning, plan.task.mode, self.stored.imported_steps)
+        self._checkpoints = Checkpoints(trainer, writer, tell)
         self._journal = Journal(writer, self.history, plan.task, plan.reward)
-        self._tests = Tests(self.history, plan.settings.test_episodes or 0, self.schedule.confirms)
-        self._corrections = Corrections(
-            self._checkpoints, self._journal, self.history, notices.tell
-        )
+        self._tests = Tests(self.history, run.test_episodes or 0, self.schedule.confirms)
+        self._corrections = Corrections(self._checkpoints, self._journal, self.history, tell)
         self._busy_with: str | None = "starting"
         self._unsaved: Recorder | None = None
         self._committing = False
@@ -158,12 +155,10 @@ class Training(Activity):
         await self._save(recorder, stream)
 
     async def _script(self, kind: Kind, stream: Stream) -> Script:
-        history, act = self.history, self._policy.act
+        history, act, by_hand = self.history, self._policy.act, self._supervisor.by_hand
         world_seed, policy_seed = seeds_of(self._settings.seed, history.next_number)
         if kind == "demo":
-            return Script(
-                self._supervisor.by_hand, "here", world_seed, after_step=stream.after_step
-            )
+            return Script(by_hand, "here", world_seed, after_step=stream.after_step)
         await self._policy.begin(policy_seed, kind != "test", history.episodes, history.steps)
         if kind == "test":
             return Script(partial(act, weights=self._tests.weights), "test", world_seed)

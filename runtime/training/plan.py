@@ -68,14 +68,11 @@ def new_plan(typed: Sequence[Assignment]) -> Plan:
 def _with_task_defaults(run: RunSettings, task: Task) -> RunSettings:
     defaults: dict[str, Any] = {"episode_steps": task.goal.time_limit_steps, "test_episodes": 10}
     if task.mode.attended:
-        defaults |= {
-            "test_episodes": 3,
-            "test_every_episodes": None if run.test_every_steps else 50,
-        }
+        defaults.update(test_episodes=3, test_every_episodes=None if run.test_every_steps else 50)
+    elif run.env:
+        defaults.update(budget_steps=100_000)
     else:
-        defaults |= (
-            {"budget_steps": 100_000} if run.env else {"episode_steps": 100, "budget_steps": 20_000}
-        )
+        defaults.update(episode_steps=100, budget_steps=20_000)
     resolved = {key: value for key, value in defaults.items() if getattr(run, key) is None}
     resolved["operator"] = "manual" if task.mode.attended else "auto"
     return run.model_copy(update=resolved | {"realtime": task.mode.real_time})
@@ -97,11 +94,8 @@ def _fit(task: Task, algorithm: registry.Plugin[Algorithm], run: RunSettings) ->
             )
     elif discrete != action.discrete:
         needs, has = ("discrete", "continuous") if discrete else ("continuous", "discrete")
-        fitting = [
-            name
-            for name, other in registry.installed("algorithm").plugins.items()
-            if other.cls.action_space is not algorithm.cls.action_space
-        ]
+        others = registry.installed("algorithm").plugins.values()
+        fitting = [each.name for each in others if (each.cls.action_space is Discrete) != discrete]
         hint = f" Try --plugin {' or '.join(fitting)}." if fitting else ""
         raise UserError(f"{algorithm.name} needs {needs} actions, and {run.env}'s are {has}.{hint}")
     return task.format.model_copy(update={"action": action})

@@ -6,7 +6,6 @@ from typing import Self
 
 from runtime.errors import UserError
 from runtime.settings.run import RunSettings
-from runtime.storage.archive import DamagedError
 from runtime.storage.files import read_episode
 from runtime.storage.reader import Run
 from runtime.task import Task
@@ -32,21 +31,8 @@ class Reuse:
         for run in experience:
             if not run.task.stores_like(task.format):
                 raise UserError(f"{run.path} stores its episodes unlike {leading[0].path}")
-        state = _state(weights[0]) if weights else None
-        try:
-            steps = 0
-            for path in episodes:
-                steps += len(read_episode(path))
-        except (DamagedError, OSError) as error:
-            raise UserError(f"{path} is damaged or missing: {error}") from None
-        return cls(state, tuple(episodes), steps)
-
-
-def _state(run: Run) -> bytes:
-    state = run.newest_state()
-    if state is None:
-        raise UserError(f"{run.path} has no whole checkpoint")
-    return state
+        steps = sum(len(read_episode(path)) for path in episodes)
+        return cls(weights[0].state() if weights else None, tuple(episodes), steps)
 
 
 def _episodes(run: Run, settings: RunSettings, signals: frozenset[str]) -> list[Path]:
@@ -54,14 +40,9 @@ def _episodes(run: Run, settings: RunSettings, signals: frozenset[str]) -> list[
     if theirs != ours:
         raise UserError(f"{run.path} holds experience of {theirs}, not of {ours}")
     if (options := run.settings["env_options"]) != settings.env_options:
-        raise UserError(
-            f"{run.path} holds experience with env_options {options}, not {settings.env_options}"
-        )
+        raise UserError(f"{run.path} has env_options {options}, not {settings.env_options}")
     if lacking := signals - set(run.task.signals):
-        raise UserError(
-            f"{run.path} did not record {', '.join(sorted(lacking))}, which the reward needs"
-        )
-    episodes = run.experience(run.lines())
-    if not episodes:
+        raise UserError(f"{run.path} did not record {min(lacking)}, which the reward needs")
+    if not (episodes := run.experience(run.lines())):
         raise UserError(f"{run.path} has no episodes to learn from")
     return episodes

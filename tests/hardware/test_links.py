@@ -12,7 +12,7 @@ from PIL import Image
 from pydantic import ValidationError
 
 from hardware.cozmo.body import COZMO
-from hardware.cozmo.settings import LinkSettings
+from hardware.cozmo.channel import LinkSettings
 from hardware.robot import RobotError
 
 

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -59,6 +61,42 @@ def test_the_flat_optimiser_is_torchs_adam():
         theirs(inputs).square().sum().backward()
         adam.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_a_long_gradient_is_clipped_as_torch_does_it():
+    ours, theirs = torch.nn.Linear(3, 2), torch.nn.Linear(3, 2)
+    theirs.load_state_dict(ours.state_dict())
+    settings = NetworkSettings(optimiser="sgd", learning_rate=1, max_gradient_norm=0.1)
+    Optimiser(ours.parameters(), settings).minimise(ours(torch.ones(3)).sum())
+    theirs(torch.ones(3)).sum().backward()
+    torch.nn.utils.clip_grad_norm_(theirs.parameters(), 0.1)
+    torch.optim.SGD(theirs.parameters(), lr=1).step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.parametrize("plugin", ["sac", "ddpg", "dqn"])
+def test_hooks_functional_call_and_deepcopy_work_on_the_common_parts(plugin):
+    plan = make_plan(config.from_table({"plugin": plugin}))
+    learner = Learner(
+        plan.table, tiny_task().model_copy(update={"action": plan.task.format.action})
+    )
+    learner.add(tiny_episode(30))
+    (batch, _), algorithm, called = learner.sampler.sample(RNG), learner.algorithm, set()
+    twin = copy.deepcopy(algorithm)
+    parts = algorithm.actor.encoder.image.layers[0], algorithm.actor.encoder, algorithm.actor.head
+    for part in parts:
+        part.register_forward_hook(lambda part, *_: called.add(part))
+    for each in (algorithm, twin):
+        torch.manual_seed(0)
+        for _ in range(2):
+            each.update(batch)
+    assert called == set(parts)
+    torch.testing.assert_close(twin.state_dict(), algorithm.state_dict())
+
+    head = algorithm.actor.head
+    zeros = {name: 0 * weight for name, weight in head.named_parameters()}
+    features = algorithm.actor.encoder(batch.observation)
+    assert head(features).any() and not torch.func.functional_call(head, zeros, features).any()
 
 
 def test_sacs_log_probability_is_that_of_a_squashed_gaussian():

@@ -38,9 +38,8 @@ def curves(contest: Contest, suffix: str) -> Iterator[Picture]:
                 _draw_seeds(axes, drawn, group.label, f"C{index}")
         if axes.lines:
             if len(axes.lines) <= MAX_LEGEND_ENTRIES:
-                axes.legend(
-                    axes.lines, [str(line.get_label()) for line in axes.lines], fontsize="small"
-                )
+                labels = [str(line.get_label()) for line in axes.lines]
+                axes.legend(axes.lines, labels, fontsize="small")
             yield picture(name + suffix, axes.figure)
 
 
@@ -60,7 +59,7 @@ def _plots(contest: Contest) -> Iterator[Plot]:
     for name in sorted(metrics, reverse=True):
         label = name.replace("_", " ")
         title = "Noise (epsilon)" if name == "epsilon" else label.capitalize()
-        yield Plot(f"metric-{name}", title, "steps", label, _metric(name))
+        yield Plot(f"metric-{name}", title, "steps", label, partial(_metric, name))
 
 
 def _draw_seeds(axes: Axes, seeds: list[Curve], label: str, colour: str) -> None:
@@ -68,13 +67,8 @@ def _draw_seeds(axes: Axes, seeds: list[Curve], label: str, colour: str) -> None
     x = np.unique(np.concatenate([x for x, _ in seeds]))
     x = x[np.unique(np.linspace(0, len(x) - 1, MAX_POINTS).astype(int))]
     y = np.array([np.interp(x, *curve, left=np.nan, right=np.nan) for curve in seeds])
-    _draw(
-        axes,
-        x,
-        [f(y, axis=0) for f in (np.nanmean, np.nanstd, np.nanmin, np.nanmax)],
-        label,
-        colour,
-    )
+    figures = [f(y, axis=0) for f in (np.nanmean, np.nanstd, np.nanmin, np.nanmax)]
+    _draw(axes, x, figures, label, colour)
 
 
 def _draw_test_episodes(axes: Axes, group: Group, colour: str) -> None:
@@ -114,10 +108,8 @@ def _last_hundred(record: Record) -> Curve:
     return count, totals / np.minimum(count, 100)
 
 
-def _metric(name: str) -> Callable[[Record], Curve]:
-    return lambda record: _curve(
-        [(x.total_steps, x.metrics[name]) for x in record.training if name in x.metrics]
-    )
+def _metric(name: str, record: Record) -> Curve:
+    return _curve([(x.total_steps, x.metrics[name]) for x in record.training if name in x.metrics])
 
 
 def _curve(points: list[tuple[float, float]]) -> Curve:

@@ -96,13 +96,8 @@ def _saliency(policy: TrainedPolicy, episode: Episode, aspect: float, suffix: st
     for axes, moment in zip(grid, np.linspace(0, len(episode), 6).astype(int), strict=True):
         image = episode.observation(moment, policy.run.task.observation.stack)["image"]
         heat, extent = _occlusion(policy, image), (0, aspect, 0, 1)
-        axes.imshow(
-            pictures(episode.frames["image"][moment])[-1],
-            cmap="gray",
-            vmin=0,
-            vmax=255,
-            extent=extent,
-        )
+        seen = pictures(episode.frames["image"][moment])[-1]
+        axes.imshow(seen, cmap="gray", vmin=0, vmax=255, extent=extent)
         glow = np.dstack([np.ones_like(heat), 0.25 * heat, np.zeros_like(heat), 0.8 * heat])
         axes.imshow(glow, extent=extent, interpolation="bilinear")
         axes.set_title(f"step {moment}", fontsize="small")

@@ -9,15 +9,10 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-matplotlib.rcParams.update(
-    {
-        "text.parse_math": False,  # a $ in a user's label is a dollar sign
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "grid.alpha": 0.3,
-        "svg.fonttype": "none",  # text stays text, to be edited for a paper
-    }
-)
+matplotlib.rc("text", parse_math=False)  # a $ in a user's label is a dollar sign
+matplotlib.rc("axes.spines", top=False, right=False)
+matplotlib.rc("grid", alpha=0.3)
+matplotlib.rc("svg", fonttype="none")  # text stays text, to be edited for a paper
 
 
 @dataclass(frozen=True)

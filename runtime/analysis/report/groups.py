@@ -6,11 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
-
 from runtime.analysis.report.record import Flat, Measure, Record, sections_of
 
-RESAMPLES = 10_000
 T = TypeVar("T")
 
 
@@ -74,18 +71,6 @@ def shown(value: Any) -> str:
     if isinstance(value, dict) and "name" in value:
         return str(value["name"])
     return "–" if value is None else value if isinstance(value, str) else json.dumps(value)
-
-
-def interval(values: list[Any], minus: list[Any] | None = None) -> tuple[float, float] | None:
-    """A 95% percentile-bootstrap interval of the mean, or of a difference of two means."""
-    if len(values) < 2 or (minus is not None and len(minus) < 2):
-        return None
-    rng = np.random.default_rng(0)
-    means = rng.choice(values, (RESAMPLES, len(values))).mean(axis=1)
-    if minus:
-        means -= rng.choice(minus, (RESAMPLES, len(minus))).mean(axis=1)
-    low, high = np.percentile(means, [2.5, 97.5])
-    return float(low), float(high)
 
 
 def _labels(tables: list[Flat], always: Sequence[str]) -> list[str]:

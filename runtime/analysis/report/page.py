@@ -9,21 +9,15 @@ from statistics import mean
 from typing import Any, NamedTuple
 
 import jinja2
+import numpy as np
 
 from runtime.analysis.report.curves import curves
 from runtime.analysis.report.figures import Picture
-from runtime.analysis.report.groups import (
-    Contest,
-    Group,
-    comparable,
-    contests,
-    differing,
-    interval,
-    shown,
-)
+from runtime.analysis.report.groups import Contest, Group, comparable, contests, differing, shown
 from runtime.analysis.report.record import Record
 from runtime.storage import outputs
 
+RESAMPLES = 10_000
 Row = dict[str, Any]
 
 
@@ -47,10 +41,8 @@ def write_report(records: list[Record], out: Path, extra: Sequence[Section] = ()
         )
         sections.append(Section("Learning" + heading, (), list(curves(task, suffix)), note))
         sections.append(_driving(task, suffix)._replace(title="Driving" + heading))
-    sections += [
-        _settings([g for task in tasks for g in task.groups]),
-        Section("Runs", _runs(tasks)),
-    ]
+    sections.append(_settings([group for task in tasks for group in task.groups]))
+    sections.append(Section("Runs", _runs(tasks)))
 
     contents = {out / f"{name}.csv": _csv(rows) for name, rows in _data(tasks).items()}
     for picture in (picture for section in sections for picture in section.pictures):
@@ -67,23 +59,17 @@ def _results(task: Contest) -> Section:
     rows, first = [], task.groups[0]
     for each in task.groups:
         judged = sum(bool(record.judged) for record in each.records)
-        tested = any(record.tests for record in each.records)
+        unjudged = "–" if any(record.tests for record in each.records) else "not tested"
         row = {
             "group": each.label,
             "runs": len(each.records),
-            f"score, {task.measure.label}": _estimate(each.scores),
-            "solved": f"{len(each.steps_to_solved)} of {judged}"
-            if judged
-            else "–"
-            if tested
-            else "not tested",
-            "steps to solved": _estimate(each.steps_to_solved),
+            f"score, {task.measure.label}": estimate(each.scores),
+            "solved": f"{len(each.steps_to_solved)} of {judged}" if judged else unjudged,
+            "steps to solved": estimate(each.steps_to_solved),
         }
         if len(task.groups) > 1:
-            compared = each is not first and first.scores
-            row["score less the first's"] = (
-                _estimate(each.scores, first.scores) if compared else "–"
-            )
+            compared = each.scores if each is not first and first.scores else []
+            row["score less the first's"] = estimate(compared, first.scores)
         rows.append(row)
     note = (
         f"A run's score is the mean {task.measure.name} in its last test. Brackets hold 95%"
@@ -94,12 +80,17 @@ def _results(task: Contest) -> Section:
     return Section(f"Results: {task.label}", rows, note=note)
 
 
-def _estimate(values: list[Any], minus: list[Any] | None = None) -> str:
+def estimate(values: list[Any], minus: list[Any] | None = None) -> str:
+    """The mean, or a difference of two, with its 95% percentile-bootstrap interval."""
     if not values:
         return "–"
-    bounds = interval(values, minus)
     centre = _cell(float(mean(values) - mean(minus or [0])))
-    return f"{centre} [{_cell(bounds[0])}, {_cell(bounds[1])}]" if bounds else centre
+    if len(values) < 2 or (minus is not None and len(minus) < 2):
+        return centre
+    rng = np.random.default_rng(0)
+    means = [rng.choice(x, (RESAMPLES, len(x))).mean(axis=1) for x in (values, minus or [0])]
+    low, high = map(_cell, np.percentile(means[0] - means[1], [2.5, 97.5]).tolist())
+    return f"{centre} [{low}, {high}]"
 
 
 def _driving(task: Contest, suffix: str) -> Section:
@@ -133,8 +124,8 @@ def _origins(tasks: list[Contest]) -> Iterator[tuple[Row, Record]]:
 
 def _runs(tasks: list[Contest]) -> list[Row]:
     return [
-        origin
-        | {
+        {
+            **origin,
             "seed": record.run.settings["seed"],
             "episodes": len(record.training),
             "steps": record.steps,
@@ -153,10 +144,8 @@ def _data(tasks: list[Contest]) -> dict[str, list[Row]]:
             plain = {k: v for k, v in line.to_json().items() if not isinstance(v, dict | list)}
             episodes.append(origin | line.metrics | plain)
         for test in record.tests:
-            score = (record.figures(test) or {}).get("mean")
-            tests.append(
-                origin | {"steps": test.total_steps, **test.to_json()["result"], "score": score}
-            )
+            score, result = (record.figures(test) or {}).get("mean"), test.to_json()["result"]
+            tests.append(origin | {"steps": test.total_steps, **result, "score": score})
     return {"runs": _runs(tasks), "episodes": episodes, "tests": tests}
 
 

@@ -71,10 +71,8 @@ def task_of(settings: Mapping[str, Any], signals: Collection[str]) -> Flat:
 class Record:
     def __init__(self, run: Run) -> None:
         self.run, self.lines = run, run.lines()
-        self.task, self.measure = (
-            task_of(run.settings, run.task.signals),
-            measure_of(run.task.signals),
-        )
+        self.task = task_of(run.settings, run.task.signals)
+        self.measure = measure_of(run.task.signals)
         self.training = [line for line in self.lines if line.trains]
         self.tests = [line for line in self.lines if line.result]
         self._scored: dict[int, list[Line]] = defaultdict(list)

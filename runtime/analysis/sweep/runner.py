@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from pathlib import Path
@@ -15,9 +14,8 @@ from runtime.analysis.report.page import Section, write_report
 from runtime.analysis.report.record import Record, measure_of, task_of
 from runtime.analysis.sweep import inputs, search
 from runtime.analysis.sweep.space import Point, Space
-from runtime.analysis.sweep.trial import Table
 from runtime.analysis.sweep.workers import Workers
-from runtime.errors import UserError
+from runtime.errors import Tell, UserError
 from runtime.settings.config import Assignment
 from runtime.storage import files, ledger
 from runtime.storage.claim import check_free
@@ -50,12 +48,10 @@ class Sweep:
             tasks.append(task_of(plan.table, plan.task.format.signals))
         self._measure = measure_of(plan.task.format.signals)
         if space.ranges and any(task != tasks[0] for task in tasks):
-            raise UserError(
-                "a search ranks its runs, so it cannot vary their task; use --grid alone"
-            )
+            raise UserError("a search ranks its runs, so it cannot vary their task; use --grid")
         if space.ranges and not plan.settings.test_episodes:
             raise UserError("a search ranks its runs by their tests, so it needs test_episodes")
-        digests = inputs.digests([*paths, *inputs.users_modules()])
+        digests = inputs.digests(paths)
         grid = [] if space.ranges else list(points.values())
         self._state = SweepProgress(space=space, inputs=digests, points=grid)
         self._size = len(grid) or space.trials
@@ -79,7 +75,7 @@ class Sweep:
                 raise UserError(f"{name} has changed since {self.folder} ran; name another --out")
         self._state = earlier.model_copy(update={"inputs": now.inputs})
 
-    def run(self, workers: Workers, say: Callable[[str], None]) -> None:
+    def run(self, workers: Workers, say: Tell) -> None:
         """Runs that failed or were cut short last time are tried again."""
         state, seeds = self._state, self._space.seeds
         state.outcomes = {name: None for name, error in state.outcomes.items() if error is None}
@@ -103,7 +99,7 @@ class Sweep:
                 name = _name(index, seed)
                 self._check_inputs()
                 try:
-                    table: Table = self._plan(state.points[index], seed).table
+                    table = self._plan(state.points[index], seed).table
                     running[workers.submit(table, self.folder / name)] = name
                 except UserError as error:
                     ended(name, error)
@@ -114,21 +110,15 @@ class Sweep:
 
     def report(self) -> Path:
         outcomes = self._state.outcomes
-        records = [
-            Record(Run(self.folder / name)) for name in sorted(outcomes) if not outcomes[name]
-        ]
+        records = [Record(Run(self.folder / n)) for n in sorted(outcomes) if not outcomes[n]]
         if not records:
             raise UserError("every run of the sweep failed")
         failures = [{"run": name, "error": error} for name, error in outcomes.items() if error]
         sections = [Section("Failed runs", failures)]
         if self._space.ranges:
-            results = self._results()
-            results.sort(key=lambda result: result[1], reverse=self._space.objective == "score")
-            name = (
-                f"score, {self._measure.label}"
-                if self._space.objective == "score"
-                else "steps to solved"
-            )
+            by_score = self._space.objective == "score"
+            results = sorted(self._results(), key=lambda result: result[1], reverse=by_score)
+            name = f"score, {self._measure.label}" if by_score else "steps to solved"
             rows = [{name: value, **point} for point, value in results]
             note = "Best first. A run that is never solved counts twice the steps that it took."
             sections.append(Section("Search", rows, search.importance(self._space, results), note))

@@ -3,11 +3,11 @@
 import io
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import zipfile
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
 from runtime.errors import UserError
@@ -16,29 +16,17 @@ from runtime.storage import files
 from runtime.storage.reader import Run
 
 Table = dict[str, Any]
-_running: set[subprocess.Popen[str]] = set()
+_running: set[Popen[str]] = set()
 
 
 def run_here(table: Table, run_dir: Path) -> None:
     """Start the run, or go on with it. Raises UserError with its last words if it fails."""
     command = [sys.executable, "-m", "runtime", "trial", str(run_dir), json.dumps(table)]
-    command.append(str(os.getpid()))
-    environment = os.environ | {"OMP_NUM_THREADS": "1"}
-    pipe, ignored = subprocess.PIPE, subprocess.DEVNULL
-    with subprocess.Popen(
-        command,
-        stdin=ignored,
-        stdout=ignored,
-        stderr=pipe,
-        text=True,
-        errors="replace",
-        env=environment,
-    ) as process:
-        assert process.stderr
-        _running.add(process)
-        errors = process.stderr.read().strip().splitlines()
-        process.wait()
-        _running.discard(process)
+    env, command = os.environ | {"OMP_NUM_THREADS": "1"}, [*command, str(os.getpid())]
+    process = Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=PIPE, errors="replace", env=env)
+    _running.add(process)
+    errors = process.communicate()[1].strip().splitlines()
+    _running.discard(process)
     if process.returncode:
         last_words = errors[-1] if errors else f"exit code {process.returncode}"
         raise UserError(last_words.removeprefix("error: "))
@@ -52,13 +40,9 @@ def stop_all() -> None:
 
 def luggage(table: Table) -> dict[str, bytes]:
     """The plugin files and older runs that these settings name."""
-    plugins = [
-        table[key] for key in ("plugin", "reward", "robot") if registry.is_file(table[key] or "")
-    ]
-    runs = [run for run in (table["start_from"], *table["replay_from"]) if run]
-    return {name: Path(name).read_bytes() for name in plugins} | {
-        r: zipped(Run(r).path) for r in runs
-    }
+    plugins = filter(registry.is_file, (table[key] or "" for key in registry.FINDERS))
+    runs = {r: zipped(Run(r).path) for r in (table["start_from"], *table["replay_from"]) if r}
+    return runs | {name: Path(name).read_bytes() for name in plugins}
 
 
 def run_away(table: Table, carried: dict[str, bytes]) -> bytes:
@@ -73,10 +57,7 @@ def run_away(table: Table, carried: dict[str, bytes]) -> bytes:
             else:
                 unzip(data, path)
             moved[name] = str(path)
-        local: Table = {
-            key: moved.get(table[key], table[key])
-            for key in ("plugin", "reward", "robot", "start_from")
-        }
+        local: Table = {k: moved.get(table[k], table[k]) for k in (*registry.FINDERS, "start_from")}
         local["replay_from"] = [moved[run] for run in table["replay_from"]]
         run_here(table | local, Path(scratch, "run"))
         return zipped(Path(scratch, "run"))

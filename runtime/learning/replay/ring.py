@@ -28,15 +28,11 @@ class Ring:
         shapes: dict[str, tuple[int, ...]] = {"vector": (spaces.vector,)} if spaces.vector else {}
         if spaces.image:
             shapes["image"] = spaces.image[0] // self._stack, *spaces.image[1:]
-        frame_bytes = sum(
-            math.prod(s) * np.dtype(dtypes[key]).itemsize for key, s in shapes.items()
-        )
+        frame_bytes = sum(math.prod(s) * np.dtype(dtypes[k]).itemsize for k, s in shapes.items())
         size = self.capacity = min(most_steps, MAX_FRAME_BYTES // frame_bytes)
         # Each episode has one frame more than it has steps.
-        self._frame_capacity = min(size + size // 8, MAX_FRAME_BYTES // frame_bytes)
-        self._frames = {
-            k: np.zeros((self._frame_capacity, *s), dtypes[k]) for k, s in shapes.items()
-        }
+        frames = self._frame_capacity = min(size + size // 8, MAX_FRAME_BYTES // frame_bytes)
+        self._frames = {key: np.zeros((frames, *s), dtypes[key]) for key, s in shapes.items()}
 
         self.views, discrete = 1 + mirrored, isinstance(spaces.action, Discrete)
         shape = (self.views, size) + (() if discrete else (spaces.action_size,))

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from harness.job import lines_of, sets
-from runtime.analysis.report.groups import comparable, contests, differing, interval
+from runtime.analysis.report.groups import comparable, contests, differing
+from runtime.analysis.report.page import estimate
 from runtime.analysis.report.record import find_runs
 from runtime.settings import config
 from runtime.training.plan import make_plan
@@ -106,8 +107,12 @@ def test_two_algorithms_differ_only_where_they_differ(format_1):
     assert len(keys) == 11
 
 
+def interval(values, minus=None):
+    return tuple(map(float, estimate(values, minus).partition("[")[2].rstrip("]").split(", ")))
+
+
 def test_the_bootstrap_agrees_with_the_normal_interval():
     values = np.random.default_rng(0).normal(10, 2, 400).tolist()
     low, high = interval(values)
     assert high - low == pytest.approx(2 * 1.96 * np.std(values) / 20, rel=0.05)
-    assert interval(values, minus=[3, 3]) == pytest.approx((low - 3, high - 3))
+    assert interval(values, minus=[3, 3]) == pytest.approx((low - 3, high - 3), abs=0.01)

@@ -104,6 +104,20 @@ def test_results_from_before_an_edit_are_never_shown_as_new(here, setting, sourc
     assert len(tables_of(sweep_of(given, grid=["gamma=0.5,0.6"]))) == 2
 
 
+def test_a_module_that_is_imported_late_is_an_input_too(here, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("helpers").mkdir()
+    Path("helpers/gains.py").write_text("from . import limits")
+    Path("helpers/limits.py").write_text("MOST = 1")
+    late = "\ndef later():\n    from helpers.gains import limits\n"
+    Path("mine.py").write_text((ROOT / "examples/gentle_reward.py").read_text() + late)
+    before = sweep_of("reward=mine.py").folder
+    Path("notes.py").write_text("# nothing imports this")
+    assert sweep_of("reward=mine.py").folder == before
+    Path("helpers/limits.py").write_text("MOST = 2")
+    assert sweep_of("reward=mine.py").folder != before
+
+
 def test_a_sweep_does_not_move_into_a_users_folder(tmp_path):
     (tmp_path / "lock").write_text("mine")
     with pytest.raises(UserError, match="is not empty"):

@@ -11,7 +11,7 @@ from runtime.errors import UserError
 from runtime.settings import config
 from runtime.storage.reader import Run
 from runtime.training.plan import make_plan
-from tests.support import QUICK, ROOT, command
+from tests.support import QUICK, ROOT, command, refusal
 
 
 def plan_of(text):
@@ -58,9 +58,9 @@ def plan_of(text):
     ],
 )
 def test_one_line_names_the_cause(settings, message):
-    with pytest.raises(UserError, match=message) as refusal:
+    with pytest.raises(UserError, match=message) as refused:
         plan_of(settings)
-    assert "\n" not in str(refusal.value)
+    assert "\n" not in str(refused.value)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,19 @@ def test_a_flag_is_off_however_that_is_written(word):
 
 
 def test_values_as_python_writes_them():
-    texts = ["None", "(1, 2)", "{'a': True}", ".5", "inf", "none", "a,b", "1,2", "007", "C:\\d"]
+    texts = [
+        "None",
+        "(1, 2)",
+        "{'a': True}",
+        ".5",
+        "inf",
+        "none",
+        "a,b",
+        "1,2",
+        "007",
+        "~",
+        "C:\\d",
+    ]
     values = [None, [1, 2], {"a": True}, 0.5, float("inf"), *texts[5:]]
     assert list(map(config.parse_value, texts)) == values
 
@@ -123,6 +135,19 @@ def test_a_tilde_is_the_home_folder_wherever_it_is_typed(driven, tmp_path, monke
     command(*given, "--steps", 0, "--updates", 0, *QUICK)
     settings = Run("~/new").settings
     assert (Path(settings["start_from"]), Path(*settings["replay_from"])) == (driven, driven)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("resume --set env_options.steps=300", "a run keeps its env_options.steps"),
+        ("resume --set env_options.address=a", "a run keeps its env_options.address"),
+        ("resume --set steps='5'", "--steps is the new total"),
+        ("eval --set episode_steps=5", "episode_steps is a setting of training"),
+    ],
+)
+def test_a_change_that_would_mislead_is_refused(swung, arguments, message):
+    assert message in refusal(*arguments.split(), swung)
 
 
 def test_resolved_settings_give_the_same_plan_again():

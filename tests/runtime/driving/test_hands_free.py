@@ -3,6 +3,7 @@ import pytest
 
 from hardware.cozmo.body import COZMO, tread_speeds
 from hardware.emulators.robot import RobotEmulator
+from hardware.robot import Reading
 from hardware.sim.scene import random_scene
 from hardware.sim.world import World
 from harness import judge
@@ -10,7 +11,8 @@ from harness.job import PROBE, Job, cli, lines_of, sets
 from harness.tracking import watched_drive
 from runtime import load_policy
 from runtime.driving.hands_free import UNSURE_CONFIDENCE
-from runtime.driving.lane_network import LaneEstimator, motion_between
+from runtime.driving.lane_network import motion_between
+from runtime.driving.lane_tracker import LaneTracker
 from runtime.driving.trail import Trail
 from runtime.storage.reader import STARTER, Run
 from tests.support import LIGHT
@@ -36,10 +38,11 @@ def test_the_estimate_follows_the_truth_and_notices_leaving():
 
 
 def test_the_estimate_is_unsure_of_a_bare_floor():
-    estimator, memory, rng = LaneEstimator(), None, np.random.default_rng(0)
-    for _ in range(30):
-        estimate, memory = estimator(rng.integers(100, 120, (64, 64), np.uint8), (8.0, 0.0), memory)
-    assert estimate.confidence < UNSURE_CONFIDENCE
+    tracker, rng = LaneTracker(overrides=True), np.random.default_rng(0)
+    for step in range(30):
+        odometry = {"x_mm": 8.0 * step, "y_mm": 0.0, "heading_rad": 0.0}
+        tracker.look(Reading(rng.integers(100, 120, (64, 64), np.uint8), step, odometry))
+    assert tracker.estimate.confidence < UNSURE_CONFIDENCE
 
 
 @pytest.mark.parametrize("scene", range(6))

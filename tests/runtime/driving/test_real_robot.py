@@ -46,6 +46,21 @@ def assert_stopped_and_kept(rig, steps):
     return line
 
 
+def test_an_episode_keeps_its_times_and_the_measured_tread_speeds(rig):
+    job, emulator, run = rig
+    job.send("record")
+    job.send("drive", speed=0.4, steering=0.1)
+    job.status(lambda status: status["episode_steps"] >= 8)
+    job.send("pause")
+    job.send("drive")
+    signals = Run(run).episode(job.last_line()["episode"]).signals
+    emulator.put_back()
+    assert (signals["left_mm_s"][-1], signals["right_mm_s"][-1]) == pytest.approx((70, 50))
+    assert signals["left_mm_s"][1] < 70  # measured, and so behind the command
+    assert (signals["frame_s"][:-1] < signals["command_s"][1:]).all()
+    assert (signals["command_s"][1:] < signals["frame_s"][1:]).all()
+
+
 @pytest.mark.parametrize(
     ("fault", "value", "endings"),
     [

@@ -90,6 +90,12 @@ def test_old_signatures_are_seeded_and_limited():
     assert [env.step(0)[2:4] for _ in range(10)] == [(False, False)] * 9 + [(False, True)]
 
 
+def test_an_envs_own_wrappers_work_as_they_do_in_gymnasium():
+    assert make_env("awkward_envs:Wrapped-v0", {}, render=False).reset(seed=0)[0] == [0.25]
+    assert make_env("awkward_envs:Peeked-v0", {}, render=False).reset(seed=0)[0] == [10]
+    assert "Solved" in command(*on("Wrapped"), "--steps", 0).stdout
+
+
 def test_an_env_of_the_old_gym():
     env = make_env("old_gym_env:Counter-v0", {}, render=False)
     assert isinstance(env.observation_space, gymnasium.spaces.Box)

@@ -6,15 +6,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runtime.storage.archive import DamagedError, pack, unpack, verify
+from runtime.storage.archive import DamagedError, pack, unpack
 
 keys = st.text(max_size=5) | st.integers() | st.sampled_from(["file", "allow_pickle", "tree.json"])
+floats = st.floats(allow_nan=False, allow_subnormal=False)  # a learner here has flushed those
 trees = st.recursive(
-    st.none()
-    | st.booleans()
-    | st.integers()
-    | st.floats(allow_nan=False, allow_subnormal=False)
-    | st.text(),
+    st.none() | st.booleans() | st.integers() | floats | st.text(),
     lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(keys, inner),
     max_leaves=15,
 )
@@ -51,7 +48,7 @@ def test_damage_never_gives_other_values(place, cut):
     data[place] ^= 0x10
     data = bytes(data[:place] if cut else data)
     try:
-        verify(data)
+        unpack(data, only=(), verify=True)
     except DamagedError:
         return
     assert np.array_equal(unpack(data)["weights"], weights)  # the byte was zip padding

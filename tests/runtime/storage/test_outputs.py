@@ -42,6 +42,15 @@ def test_our_own_files_are_replaced_and_others_beside_them_stay(swung):
     assert notes.read_text() == "mine"
 
 
+def test_a_sweeps_own_report_is_replaced_on_any_machine(swung):
+    shutil.copytree(swung, "sweep/trial-000-seed-0")
+    Path("sweep/report").mkdir()
+    for name in ("sweep.json", "report/index.html"):
+        Path("sweep", name).write_text("from elsewhere")
+    command("report", "sweep")
+    assert "Results" in Path("sweep/report/index.html").read_text(encoding="utf-8")
+
+
 def test_a_default_name_gives_way(driven):
     Path("eval.gif").write_text("mine")
     for _ in range(2):

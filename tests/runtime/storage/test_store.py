@@ -2,10 +2,12 @@ import contextlib
 import gc
 import itertools
 import json
+import math
 import tempfile
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -126,6 +128,33 @@ def test_a_torn_or_lost_index_is_made_again(tmp_path):
         index.write_bytes(damaged)
         store = reopen(store)
         assert index.read_bytes() == whole
+
+
+def test_a_result_that_the_index_has_lost_comes_back(tmp_path):
+    store = create(tmp_path)
+    result = dict.fromkeys(["episodes", "mean", "std", "min", "max", "laps", "solved"], 1)
+    line = line_of(kind="test", test=1, result=result)
+    store.add_episode(tiny_episode(1), line, {})
+    (tmp_path / "episodes.jsonl").write_text(json.dumps(line_of(kind="test", test=1).to_json()))
+    assert store.run.lines() == [line]
+
+
+def test_whatever_numbers_a_policy_logs_are_read_again(tmp_path):
+    store = create(tmp_path)
+    metrics = {"greedy": True, "noise": np.float32(0.5), "count": 3, "odd": math.inf}
+    store.add_episode(tiny_episode(1), line_of(metrics=metrics), {})
+    (tmp_path / "episodes.jsonl").unlink()
+    for _ in range(2):  # from the episode's file, and then from the index
+        store = reopen(store)
+        assert [line.metrics for line in store.run.lines()] == [metrics]
+
+
+def test_a_damaged_last_episode_is_put_aside_and_not_overwritten(tmp_path):
+    store = create(tmp_path)
+    store.run.episode_path(1).write_bytes(b"half an episode")
+    play(reopen(store, warn=print), 1)
+    assert b"half an episode" in contents(tmp_path / "episodes").values()
+    assert len(store.run.episode(1)) == 5
 
 
 def test_a_run_is_never_overwritten_or_opened_twice(tmp_path):

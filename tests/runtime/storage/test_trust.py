@@ -82,6 +82,28 @@ def test_nor_any_other_code_that_a_run_names(driven, settings, monkeypatch):
     assert "driven" not in sys.modules
 
 
+def test_a_second_colon_hides_no_module(driven, monkeypatch):
+    Path("package").mkdir()
+    Path("package", "__init__.py").write_text(TELLTALE)
+    monkeypatch.syspath_prepend(Path.cwd())
+    edit_settings(driven, robot=None, frames=None, env="nothing:package.inner:Any-v0")
+    assert "an env is written" in refusal("resume", driven)
+    assert not Path("it ran").exists()
+
+
+def test_an_approval_covers_no_file_that_the_refusal_left_out(driven, monkeypatch):
+    monkeypatch.syspath_prepend(driven.parent)
+    (package := driven / "__init__.py").write_text(TELLTALE)
+    (module := driven / "inner.py").write_text(TELLTALE)
+    edit_settings(driven, plugin=str(file := theirs(driven)), robot=None, env="driven.inner:A-v0")
+    message = refusal("export", driven)
+    assert all(str(each) in message for each in (file, package, module))
+
+    Path("mine.py").write_text(PLUGIN)
+    command("approve", driven, "--plugin", "mine.py")
+    assert f"would run {package} and {module}," in refusal("resume", driven)
+
+
 def test_your_own_plugin_may_be_edited_moved_and_sent(monkeypatch):
     mine, moved = Path("mine.py"), Path("elsewhere.py")
     mine.write_text(PLUGIN)
