@@ -154,7 +154,7 @@ def test_a_policy_with_state_is_not_exported_as_one_without(tmp_path):
 
 def test_experience_with_other_env_options_is_refused(swung):
     again = ["--env", "Pendulum-v1", "--replay-from", swung, *sets(**{"env_options.g": 2})]
-    assert "with env_options {}, not {'g': 2}" in refusal(*again)
+    assert "has env_options {}, not {'g': 2}" in refusal(*again)
 
 
 def test_from_starts_with_the_weights_and_drives_with_them(solved_run, tmp_path):
