@@ -18,7 +18,7 @@ class Treads(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Body:
-    """An action is always a speed from 0 to 1, and a steering from -1 (left) to 1 (right)."""
+    """A policy's action is a speed from 0 to 1, and a steering from -1 (left) to 1 (right)."""
 
     rate_hz: float
     """Steps a second: the camera's rate, or a whole fraction of it."""
@@ -27,7 +27,7 @@ class Body:
     top_speed_mm_s: float
     """At a speed of 1. Rewards count commanded distance by it, and a test's goal is 20 s of it."""
     drive_arguments: Callable[[float, float], tuple[float, float]]
-    """From speed and steering to the arguments of `Robot.drive`."""
+    """From speed and steering to those of `Robot.drive`. A person may reverse, down to -1."""
     camera_aspect: float | None = None
     """The view's width over its height, if a frame has other proportions."""
     treads: Treads | None = None

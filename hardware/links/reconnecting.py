@@ -14,7 +14,8 @@ class Link:
         """Every reading passes through `observe`."""
         self._robot, self._observe = robot, observe
         self.latest: Reading | None = None
-        self.frames = 0
+        self.frames, self.gap_s = 0, 0.0
+        """How many have come, and a running mean of the time between two."""
         self.problem: str | None = "connecting"
         """Why there is no link; None while there is one."""
         self._arrived = asyncio.Event()
@@ -27,6 +28,7 @@ class Link:
                 async with self._robot:
                     try:
                         async for reading in self._robot.readings():
+                            self.gap_s += (min(self.age_s, 1) - self.gap_s) / 4
                             self.latest = self._observe(reading)
                             self.problem, retry_s = None, FIRST_RETRY_S
                             self.frames += 1

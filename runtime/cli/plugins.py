@@ -36,8 +36,8 @@ def plugins() -> None:
 
 def _print_settings(prefix: str, model: Any, defaults: Mapping[str, object]) -> None:
     for name, field in model.model_fields.items():
-        default = None if field.is_required() else field.get_default(call_default_factory=True)
-        default = defaults.get(name, default)
+        own = field.get_default(call_default_factory=True, validated_data={})
+        default = defaults.get(name, None if field.is_required() else own)
         value = "" if default is None else f" = {json.dumps(default, default=str)}"
         meaning = " ".join((field.description or "").split())
         row = f"    {prefix + name + value:38}  {meaning}"

@@ -28,7 +28,7 @@ def summarise(training: "Training", task: Task) -> str:
     rows = [f"{verdict}: {effort}."]
 
     if history.result:
-        rows.append(history.describe_test())
+        rows.append(history.describe_test(history.result))
         if finished and robot:
             path = run.path / files.LAP_FILM
             outputs.write({path: film(run.episode(history.test), robot)})

@@ -89,8 +89,8 @@ class HandsFreeTask(RobotTask):
         retreat_mm = 0.0
         await self._settle()
         for _ in range(TRIES):
-            distance_mm = self._trail.distance_to_good_pose_mm()
-            if distance_mm is None or (retreat_mm := retreat_mm + distance_mm) > MAX_RETREAT_MM:
+            goal = self._trail.goal()
+            if goal is None or (retreat_mm := retreat_mm + goal[1]) > MAX_RETREAT_MM:
                 break
             for action in self._trail.back_to_good_pose():
                 await self.move(*action)

@@ -17,8 +17,8 @@ from runtime.task import Goal, Moment, RunMode, Start
 if TYPE_CHECKING:
     from runtime.driving.lane_tracker import LaneTracker
 
-HOLD_STEPS = 0.75
-"""An action holds at least this long; the next frame then ends the step."""
+EARLY_STEPS = 0.3
+"""A frame that comes this early still ends a step, and an action holds at least this long."""
 STALE_S, STALE_STEPS = 0.35, 2
 """The camera is stale after the longer of these."""
 TRACKED_FRAME = (64, 64)
@@ -76,7 +76,7 @@ class RobotTask:
         self.drive(speed, steering)
         # From the frame that the action was chosen on: newer ones may have come since.
         thought_s = time.perf_counter() - before.received_s
-        reading = self._step_start = await self._hold()
+        reading = self._step_start = await self._hold(before.received_s)
         self._keep_time(thought_s, reading.received_s - before.received_s)
         if not self._testing:
             self._training_end = reading
@@ -93,7 +93,7 @@ class RobotTask:
     async def move(self, speed: float, steering: float) -> None:
         """Drive for one step that is no part of an episode."""
         self.drive(speed, steering)
-        await self._hold()
+        await self._hold(time.perf_counter() - self.link.age_s)
 
     def observe(self, reading: Reading) -> Reading:
         frame, shape = reading.frame, self.body.frame_shape
@@ -158,8 +158,11 @@ class RobotTask:
         }
         return next((hazard for hazard, present in hazards.items() if present), None)
 
-    async def _hold(self) -> Reading:
-        until_s = time.perf_counter() + HOLD_STEPS * self.body.step_s
+    async def _hold(self, since_s: float) -> Reading:
+        """Until the frame that comes nearest to a step after the one that was acted on."""
+        step_s, early_s = self.body.step_s, EARLY_STEPS * self.body.step_s
+        due_s = since_s + step_s - min(early_s, self.link.gap_s / 2)
+        until_s = max(due_s, time.perf_counter() + early_s)
         return await self.link.next(until_s if self.mode.real_time else 0.0)
 
     def _keep_time(self, thought_s: float, step_s: float) -> None:

@@ -38,13 +38,9 @@ class Trail:
         if not self._backing and abs(self._position - self._points[-1][0]) >= SPACING_MM:
             self._points.append((self._position, good))
 
-    def distance_to_good_pose_mm(self) -> float | None:
-        goal = self._goal()
-        return None if goal is None else goal[1]
-
     def back_to_good_pose(self) -> Iterator[Action]:
         """Yields an action for each step, between which call `extend`."""
-        goal = self._goal()
+        goal = self.goal()
         assert goal
         self._backing = True
         try:
@@ -65,7 +61,7 @@ class Trail:
     def _gap(self) -> float:
         return abs(self._points[-1][0] - self._position)
 
-    def _goal(self) -> tuple[int, float] | None:
+    def goal(self) -> tuple[int, float] | None:
         """The latest good point that is some way back, or else the first; and how far that is."""
         distance_mm, later = 0.0, self._position
         for index, (point, good) in reversed(list(enumerate(self._points))):

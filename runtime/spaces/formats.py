@@ -16,6 +16,8 @@ class TaskFormat(BaseModel, frozen=True):
     signals: tuple[str, ...]
     signal_mirror: dict[str, str] = {}
     """As `hardware.body.Body.signal_mirror`, for all that are known."""
+    pace: tuple[float, float] | None = None
+    """A robot's steps a second, and its top speed in mm/s."""
 
     @property
     def spaces(self) -> Spaces:
@@ -27,6 +29,7 @@ class TaskFormat(BaseModel, frozen=True):
         for what, theirs, ours in [
             ("observations", self._declared_observations, task._declared_observations),
             ("actions: bounds", self._declared_actions, task._declared_actions),
+            ("steps a second and top speed:", self.pace or task.pace, task.pace or self.pace),
         ]:
             if theirs != ours:
                 raise UserError(f"{owner} has other {what} {theirs}, not {ours}")

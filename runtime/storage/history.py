@@ -59,8 +59,6 @@ class History:
             self.driving_s += line.duration_s
             self.recent_returns.append(line.return_)
 
-    def describe_test(self) -> str:
-        result = self.result
-        assert result
+    def describe_test(self, result: Result) -> str:
         lapped = "" if result.laps is None else f", {result.laps} of {result.episodes} lapped"
         return f"Test at step {self.steps_at_test:,}: mean return {result.mean:,.1f}{lapped}."

@@ -6,6 +6,7 @@ from typing import Any
 def upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
     if manifest["format"] == 1:
         _from_format_1(manifest["settings"])
+        manifest["task"]["pace"] = (15, 150) if manifest["settings"]["robot"] else None
     return manifest
 
 

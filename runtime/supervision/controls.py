@@ -97,6 +97,7 @@ class Controls:
                     raise RefusedError("only a simulated robot can be put back from here")
                 if not self.idle:
                     raise RefusedError("stop the running episode first")
-                self._robot.put_back()
+                with self._supervisor.stopping_on_error():
+                    self._robot.put_back()
             case "quit":
                 self._supervisor.close()

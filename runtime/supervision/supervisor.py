@@ -1,7 +1,8 @@
 """Applies the state machine to the motors. Every episode runs here, so every stop can end it."""
 
 import asyncio
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,20 @@ class Supervisor:
         self.recorder: Recorder | None = None
         """The running episode, or the last one."""
         self._episode: asyncio.Task[None] | None = None
+        self.failure: Exception | None = None
 
     def close(self, reason: Ending = Ending.QUIT) -> None:
         self.apply(self.state.close(reason))
         self.closed.set()
+
+    @contextlib.contextmanager
+    def stopping_on_error(self) -> Iterator[None]:
+        """Whatever goes wrong within, the motors stop, and the first such error ends the run."""
+        try:
+            yield
+        except Exception as error:
+            self.failure = self.failure or error
+            self.close(Ending.ERROR)
 
     def apply(self, transition: Transition) -> None:
         before, (self.state, ended_by) = self.state, transition
@@ -44,7 +55,8 @@ class Supervisor:
                 self.recorder.ended_by, self._episode = ended_by, None
         if self._robot and not self._episode:
             if self.state.keys != RELEASED:
-                self._robot.reposition(*self.state.keys)
+                with self.stopping_on_error():
+                    self._robot.reposition(*self.state.keys)
             elif before.keys != RELEASED:
                 self._robot.stop()
         if self._robot and self.state.mode == "idle":
@@ -57,6 +69,8 @@ class Supervisor:
     def sense(self) -> None:
         if self._robot and (hazard := self._robot.hazard) != self.state.hazard:
             self.apply(self.state.sense(hazard))
+
+    def pass_on_notices(self) -> None:
         while self._task.notices:
             self._tell(self._task.notices.pop(0))
 
@@ -76,22 +90,16 @@ class Supervisor:
         finally:
             if not episode.done():
                 self.close()
-        if recorder.ended_by and episode.cancelled():
+        if self.state.running:  # something else has ended it
             self.apply(self.state.end_episode(None))
-        else:
-            episode.result()
 
     async def by_hand(self, observation: Frame) -> NDArray[Any]:
         return np.array(self.state.keys, np.float32)
 
     async def _guarded(self, script: Script, recorder: Recorder) -> None:
         """Stops the motors in the very turn of the loop in which the episode ends."""
-        try:
-            ended_by = await run_episode(self._task, script, recorder)
-        except Exception:
-            self._episode, recorder.ended_by = None, Ending.ERROR
-            self.apply(self.state.close(Ending.ERROR))  # the error itself ends the activity
-            raise
-        self._episode, recorder.ended_by = None, ended_by
-        self._task.stop()
-        self.apply(self.state.end_episode(ended_by))
+        with self.stopping_on_error():
+            recorder.ended_by = await run_episode(self._task, script, recorder)
+            self._episode = None
+            self._task.stop()
+            self.apply(self.state.end_episode(recorder.ended_by))

@@ -1,13 +1,11 @@
 """One task group for everything: the camera, the watchdog, the console and the activity."""
 
 import asyncio
-import contextlib
 import sys
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
 from runtime.driving.task import RobotTask
-from runtime.episode import Ending
 from runtime.supervision.activity import Activity
 from runtime.supervision.controls import Controls
 from runtime.supervision.notices import Notices
@@ -39,11 +37,8 @@ async def supervise(
     running: set[asyncio.Task[None]] = set()
 
     async def guarded(work: Coroutine[Any, Any, None]) -> None:
-        try:
+        with supervisor.stopping_on_error():
             await work
-        except Exception:
-            supervisor.close(Ending.ERROR)
-            raise
 
     def spawn(work: Coroutine[Any, Any, None]) -> None:
         running.add(spawned := group.create_task(guarded(work)))
@@ -57,7 +52,8 @@ async def supervise(
             await robot.link.next()
         activity = await prepare()
         controls = Controls(supervisor, activity, robot, notices)
-        spawn(_watchdog(supervisor.sense, controls.check_presence, activity.check))
+        checks = supervisor.sense, supervisor.pass_on_notices
+        spawn(_watchdog(*checks, controls.check_presence, activity.check))
         for service in services:
             spawn(service(controls))
         await activity.run(spawn)
@@ -66,24 +62,21 @@ async def supervise(
     keep_torch_to_this_thread()
     if task.mode.real_time:
         sys.setswitchinterval(SWITCH_S)
-    try:
-        async with asyncio.TaskGroup() as group:
-            spawn(main())
-            try:
-                await supervisor.closed.wait()
-            finally:
-                supervisor.close()
-                supervisor.sense()  # for the task's last notices
-                for each in running:
-                    each.cancel()
-    except ExceptionGroup as failures:
-        notices.log.error("failed", exc_info=failures.exceptions[0])
-        if activity:
-            with contextlib.suppress(Exception):  # save what can be saved; report the first cause
-                await activity.finish()
-        raise failures.exceptions[0] from failures.exceptions[0].__cause__
+    async with asyncio.TaskGroup() as group:
+        spawn(main())
+        try:
+            await supervisor.closed.wait()
+        finally:
+            supervisor.close()
+            supervisor.pass_on_notices()
+            for each in running:
+                each.cancel()
+    if supervisor.failure:
+        notices.log.error("failed", exc_info=supervisor.failure)
     if activity:
-        await activity.finish()
+        await guarded(activity.finish())  # save what can be saved, and report the first cause
+    if supervisor.failure:
+        raise supervisor.failure
 
 
 async def _watchdog(*checks: Callable[[], None]) -> None:

@@ -14,6 +14,7 @@ from runtime.storage.store import Store
 from runtime.storage.writer import Writer
 from runtime.supervision.notices import Notices
 from runtime.supervision.supervisor import Supervisor
+from runtime.threads import Worker
 from runtime.training.phases import Training
 from runtime.training.plan import Plan
 
@@ -34,7 +35,8 @@ async def open_training(
     """
     task, reuse = plan.task.format, plan.reuse
     built = learner.call("build", plan.table, task)
-    algorithm = await asyncio.to_thread(plan.algorithm, task.spaces, plan.algorithm_settings, "cpu")
+    closing.callback((builder := Worker("builder")).close)  # a plugin's code may hang
+    algorithm = await builder.submit(plan.algorithm, task.spaces, plan.algorithm_settings, "cpu")
     closing.callback((policy := PolicyThread(TaskPolicy(algorithm, task))).close)
     await built
     if reuse.state:

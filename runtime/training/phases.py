@@ -193,7 +193,7 @@ class Training(Activity):
         trainer.allow(self.schedule.allowance(self.history))
         if line.result and stream:
             self._tests.number = None
-            self._tell(self.history.describe_test())
+            self._tell(self.history.describe_test(line.result))
             await self._checkpoints.back_up()
 
     async def _reopen(self, first_changed: int) -> None:

@@ -27,9 +27,8 @@ class Tests:
 
         An episode that a pause or a fault cut short does not count.
         """
-        assert self.number
-        latest = [*self._history.lines[self.number - line.episode - 1 :], line]
-        scored = [each for each in latest if each.test == self.number and each.scored]
+        latest = [*self._history.lines[line.test - line.episode - 1 :], line]
+        scored = [each for each in latest if each.test == line.test and each.scored]
         result = self.result(scored, goal) if line.scored else None
         return line.model_copy(update={"result": result}) if result else line
 

@@ -64,6 +64,29 @@ def test_a_camera_at_another_rate_than_its_body_is_named():
     assert "steps a second, and its `body` says 20" in output.stdout
 
 
+def test_a_body_may_take_every_fifth_frame():
+    fifth = car_with("rate_hz=20", "rate_hz=4")
+    Path(fifth).write_text(Path(fifth).read_text().replace("self.body.step_s", "0.05"))
+    command("--robot", fifth, "--realtime", "--steps", 8, "--run-dir", "run", *QUICK)
+    durations_s = [each for n in (1, 2) for each in Run("run").episode(n).durations_s]
+    assert np.median(durations_s) == 0.25
+
+
+def test_a_run_is_not_used_on_a_body_of_another_pace():
+    command("--robot", CAR, "--steps", 3, "--run-dir", "run", *QUICK)
+    faster = ["--robot", car_with("top_speed_mm_s=600", "top_speed_mm_s=900")]
+    for use in (["eval", "run"], ["--from", "run"], ["--replay-from", "run"]):
+        assert "top speed: (20.0, 600.0), not (20.0, 900.0)" in refusal(*use, *faster)
+
+
+def test_a_signal_with_no_mirror_image_is_named_in_the_log():
+    Path("east.py").write_text(
+        (ROOT / "examples" / "gentle_reward.py").read_text().replace('"speed_mm_s"', '"true_x_mm"')
+    )
+    command("--robot", CAR, "--reward", "east.py", "--steps", 3, "--run-dir", "run", *QUICK)
+    assert "Nothing is mirrored, as true_x_mm" in Path("run/log.jsonl").read_text()
+
+
 def test_a_frame_of_another_shape_than_its_body_is_named():
     grey = car_with("frame_shape=(HEIGHT, WIDTH, 3)", "frame_shape=(HEIGHT, WIDTH)")
     assert "a frame is uint8 (48, 80, 3); `body` says uint8 (48, 80)" in refusal("--robot", grey)

@@ -1,5 +1,6 @@
 """The rules of docs/safety.md that concern the program. For the link, see test_real_robot."""
 
+import contextlib
 import signal
 import sys
 
@@ -134,6 +135,24 @@ def test_a_dead_learner_stops_the_motors(driving):
     max(children, key=lambda child: child.memory_info().rss).kill()
     driving.assert_ends_stopped_and_saved(1)
     assert "error: the learner process died" in driving.output
+
+
+def test_an_exception_in_driving_by_hand_stops_the_motors(driving):
+    driving.send("pause")
+    driving.send("drive", speed=1)
+    with contextlib.suppress(OSError):  # the console may go before it answers
+        driving.send("drive", speed=-1)
+    driving.assert_ends_stopped_and_saved(1)
+    assert "the robot's own bug" in driving.output
+
+
+@posix
+def test_a_signal_ends_a_run_whose_algorithm_hangs_as_it_is_built(tmp_path):
+    (tmp_path / "fault").write_text("slow start")
+    with Bench(tmp_path) as bench:
+        until((tmp_path / "building").exists)
+        bench.process.send_signal(signal.SIGINT)
+        assert bench.wait() == 130
 
 
 def test_an_exception_in_another_task_stops_the_motors(driving):
