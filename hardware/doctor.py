@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from hardware.cozmo.report import CLIFF_TRIPS_RAW
 from hardware.robot import Reading, Robot, RobotError, Simulated, body_of
 
 FRAMES = 30
 FRAME_TIMEOUT_S = 3.0
 LOWEST_RATE_SHARE = 0.8
-HIGHEST_JITTER_MS = 30.0
-CLIFF_TRIPS_RAW, CLIFF_CLEARS_RAW = 400, 600
+HIGHEST_JITTER_STEPS = 0.6
+"""Frames that come one or two ticks of Cozmo's app apart can give 0.46."""
+CLIFF_MARGIN_RAW = 50
 STEERING, TWITCH_S = 0.6, 0.3
 TURNED_RAD = 0.01
 TURNS = 4
@@ -73,7 +75,8 @@ def _judge(name: str, ok: bool, measured: str, remedy: str) -> Finding:
 def _camera(readings: list[Reading], needed_hz: float) -> Finding:
     gaps_s = [b.received_s - a.received_s for a, b in itertools.pairwise(readings)]
     rate_hz, jitter_ms = 1 / statistics.mean(gaps_s), 1000 * statistics.stdev(gaps_s)
-    steady = rate_hz >= LOWEST_RATE_SHARE * needed_hz and jitter_ms <= HIGHEST_JITTER_MS
+    most_ms = 1000 * HIGHEST_JITTER_STEPS / needed_hz
+    steady = rate_hz >= LOWEST_RATE_SHARE * needed_hz and jitter_ms <= most_ms
     measured = f"{rate_hz:.1f} frames a second, jitter {jitter_ms:.0f} ms."
     remedy = f"Driving needs a steady {needed_hz:g}: {CLOSER}, and close busy programs."
     return _judge("camera", steady, measured, remedy)
@@ -89,7 +92,8 @@ def _save_frame(reading: Reading, path: Path) -> Finding:
 
 def _battery(reading: Reading) -> Finding:
     if reading.battery_v is None:
-        return Finding("battery", True, "This robot reports none.")
+        why = "It cannot be measured on the charger." if reading.on_charger else "None is reported."
+        return Finding("battery", True, why)
     measured = f"{reading.battery_v:.2f} V."
     return _judge("battery", not reading.battery_low, measured, "That is low: charge the robot.")
 
@@ -97,7 +101,8 @@ def _battery(reading: Reading) -> Finding:
 def _footing(reading: Reading) -> Finding:
     if reading.on_charger or reading.picked_up:
         where = "on its charger" if reading.on_charger else "picked up"
-        return Finding("footing", False, f"The robot is {where}. Set it on the lane by hand.")
+        text = f"The robot is {where}. Set it on the lane by hand. {reading.advice or ''}"
+        return Finding("footing", False, text.rstrip())
     return Finding("footing", True, "The robot stands on the floor.")
 
 
@@ -106,7 +111,7 @@ def _floor(readings: list[Reading]) -> Finding:
         return Finding("cliff", False, "Not measured. Set the robot on the lane and check again.")
     trips = any(reading.cliff or reading.signals.get("cliff_seen") for reading in readings)
     raw = [reading.signals["cliff_raw"] for reading in readings if "cliff_raw" in reading.signals]
-    marginal = bool(raw) and min(raw) < CLIFF_CLEARS_RAW
+    marginal = bool(raw) and min(raw) < CLIFF_TRIPS_RAW + CLIFF_MARGIN_RAW
     verdict = "trips" if trips else "may trip" if marginal else "does not trip"
     detail = f" (it reads {min(raw):.0f} and trips below {CLIFF_TRIPS_RAW})" if raw else ""
     measured = f"This floor {verdict} the cliff sensor{detail}."

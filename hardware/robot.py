@@ -50,6 +50,8 @@ class Reading:
     on_charger: bool = False
     failure: str | None = None
     """Why the robot has failed its task, where it can tell that by itself."""
+    advice: str | None = None
+    """A remedy of this robot's own, for the operator, if it reports a hazard."""
     received_s: float = field(default_factory=time.perf_counter)
 
 

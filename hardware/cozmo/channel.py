@@ -5,9 +5,9 @@ from typing import Annotated, Protocol
 
 from pydantic import BaseModel, field_validator
 
-from hardware.cozmo.telemetry import Picture, Report
+from hardware.cozmo.report import Picture, Report
 from hardware.links.guard import Guarded
-from hardware.robot import LOWERS_SAFETY
+from hardware.robot import LOWERS_SAFETY, Pixels
 
 
 def split_address(address: str) -> tuple[str, int]:
@@ -47,5 +47,8 @@ class Channel(Guarded, Protocol):
     def drive(self, left_mm_s: float, right_mm_s: float, acceleration_mm_s2: float) -> None: ...
 
     def stop(self) -> None: ...
+
+    def meter(self, frame: Pixels) -> None:
+        """Each frame, in case the exposure is this side's to set."""
 
     def lower_head_and_raise_lift(self, head_angle_rad: float) -> None: ...

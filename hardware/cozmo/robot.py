@@ -11,7 +11,8 @@ from pydantic import BaseModel
 
 from hardware.cozmo.body import HEAD_ANGLE_DEG, TREAD_ACCELERATION_MM_S2, limit_tread
 from hardware.cozmo.channel import Channel, LinkSettings
-from hardware.cozmo.telemetry import Picture, Report, Status, Telemetry
+from hardware.cozmo.report import Picture, Report, Status
+from hardware.cozmo.telemetry import Telemetry
 from hardware.links.guard import Guard, guarding
 from hardware.robot import ODOMETRY, TREAD_SPEEDS, Reading, RobotError
 
@@ -75,6 +76,8 @@ class LinkedRobot:
     async def readings(self) -> AsyncIterator[Reading]:
         while self._lost is None:
             if reading := self._telemetry.take_reading():
+                if self._link and not reading.picked_up:
+                    self._link[0].meter(reading.frame)
                 yield reading
             else:
                 await self._next_news()

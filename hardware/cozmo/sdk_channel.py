@@ -15,8 +15,8 @@ from cozmo._clad import _clad_to_engine_iface as to_app
 
 from hardware.cozmo import phone, sdk_shim
 from hardware.cozmo.channel import Channel, LinkSettings, Listener, split_address
-from hardware.cozmo.telemetry import Picture, Report, Status
-from hardware.robot import RobotError
+from hardware.cozmo.report import Picture, Report, Status
+from hardware.robot import Pixels, RobotError
 
 ANSWER_S = 4.0
 CLOSE_S = 1.0
@@ -78,7 +78,8 @@ class _Connection(cozmo.conn.CozmoConnection):  # type: ignore[misc]
             pose = state.pose.originID, complex(state.pose.x, state.pose.y), state.poseAngle_rad
             body = state.headAngle_rad, state.batteryVoltage, Status(state.status)
             treads_mm_s = state.leftWheelSpeed_mmps, state.rightWheelSpeed_mmps
-            self.listener.on_state(Report(*pose, *body, treads_mm_s=treads_mm_s))
+            gyro_rad_s = state.gyro.x, state.gyro.y, state.gyro.z
+            self.listener.on_state(Report(*pose, *body, None, treads_mm_s, gyro_rad_s))
         else:
             super().msg_received(msg)
 
@@ -129,6 +130,9 @@ class _SdkChannel:
 
     def stop(self) -> None:
         self._robot.stop_all_motors()
+
+    def meter(self, frame: Pixels) -> None:
+        """The app does that."""
 
     def lower_head_and_raise_lift(self, head_angle_rad: float) -> None:
         if not self._robot.has_in_progress_actions:

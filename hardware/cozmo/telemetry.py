@@ -1,51 +1,24 @@
 """From a robot's stream of states and pictures to readings."""
 
 import cmath
-import enum
 import math
 import statistics
 from collections import deque
 from collections.abc import Hashable
-from typing import NamedTuple
 
 import numpy as np
 
 from hardware.cozmo import minijpeg
 from hardware.cozmo.body import COZMO
+from hardware.cozmo.footing import Footing
+from hardware.cozmo.report import Picture, Report, Status
 from hardware.robot import TREAD_SPEEDS, Reading
 
 TORN_FRAMES = 15  # about the first 11 frames of a stream are torn
 BATTERY_LOW_V = 3.5
 BATTERY_CHARGED_V = 3.7
-BATTERY_SAMPLES = 60  # about 2 s of states
-
-
-class Status(enum.IntFlag):
-    """The firmware's status bits, which the app passes on unchanged."""
-
-    PICKED_UP = 0x8
-    ON_CHARGER = 0x1000
-    CLIFF = 0x4000
-
-
-class Report(NamedTuple):
-    """What the robot reports about every 30 ms."""
-
-    origin: Hashable
-    """Names the frame of reference of the pose."""
-    position_mm: complex
-    heading_rad: float
-    head_angle_rad: float
-    battery_v: float
-    status: Status
-    cliff_raw: float | None = None
-    treads_mm_s: tuple[float, float] = (0.0, 0.0)
-
-
-class Picture(NamedTuple):
-    number: int
-    payload: bytes
-    received_s: float
+BATTERY_MOST_V = 4.4  # any more is the charger's
+BATTERY_SAMPLES = 60  # 2 to 4 s of states
 
 
 def is_overtaken(counter: int, newest: int | None, span: int) -> bool:
@@ -78,7 +51,7 @@ class Telemetry:
 
     def __init__(self, cliff_stop: bool) -> None:
         self._cliff_stop = cliff_stop
-        self._odometer = Odometer()
+        self._odometer, self._footing = Odometer(), Footing(cliff_stop)
         self._battery_low = False
         self.restart()
 
@@ -97,8 +70,11 @@ class Telemetry:
         return self._pictures > TORN_FRAMES
 
     def add_state(self, state: Report) -> None:
-        self.state = state
-        self._volts.append(state.battery_v)
+        self.state = state = self._footing.corrected(state)
+        if Status.ON_CHARGER in state.status or state.battery_v > BATTERY_MOST_V:
+            self._volts.clear()  # it reads full at once, whatever the charge
+        else:
+            self._volts.append(state.battery_v)
         if self.streaming:
             self._alarms |= state.status
         if Status.PICKED_UP in state.status:
@@ -119,8 +95,10 @@ class Telemetry:
             return None
         status, self._alarms = self._alarms | self.state.status, Status(0)
         # The voltage sags under load: the median hides short dips, two thresholds long ones.
-        battery_v = statistics.median(self._volts)
-        self._battery_low = battery_v < (BATTERY_CHARGED_V if self._battery_low else BATTERY_LOW_V)
+        battery_v = statistics.median(self._volts) if self._volts else None
+        if battery_v and (len(self._volts) > BATTERY_SAMPLES // 4 or not self._battery_low):
+            least_v = BATTERY_CHARGED_V if self._battery_low else BATTERY_LOW_V
+            self._battery_low = battery_v < least_v
         signals = {
             "x_mm": self._odometer.position_mm.real,
             "y_mm": self._odometer.position_mm.imag,
@@ -140,5 +118,6 @@ class Telemetry:
             picked_up=Status.PICKED_UP in status,
             cliff=self._cliff_stop and Status.CLIFF in status,
             on_charger=Status.ON_CHARGER in status,
+            advice=self._footing.advice,
             received_s=picture.received_s,
         )

@@ -3,20 +3,25 @@
 import asyncio
 import contextlib
 import socket
+import struct
 import time
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import pycozmo
 from pycozmo import protocol_encoder as packets
+from pycozmo.protocol_base import UnknownCommand
 
 from hardware.cozmo.channel import Channel, LinkSettings, Listener, split_address
-from hardware.cozmo.telemetry import Picture, Report, Status, is_overtaken
+from hardware.cozmo.exposure import Exposure
+from hardware.cozmo.report import Picture, Report, Status
+from hardware.cozmo.telemetry import is_overtaken
 from hardware.cozmo.wifi_sender import Sender
-from hardware.robot import RobotError
+from hardware.robot import Pixels, RobotError
 
 ANSWER_S = 4.0
 CLOSE_S = 1.0
+SET_CLIFF_THRESHOLD = 0x54  # PyCozmo has no class for it
 IGNORED = "The robot no longer takes commands. Move this computer closer to it."
 
 
@@ -60,6 +65,7 @@ class _Client(pycozmo.Client):  # type: ignore[misc]
             Status(packet.status),
             float(packet.cliff_data_raw[0]),
             (packet.lwheel_speed_mmps, packet.rwheel_speed_mmps),
+            (packet.gyro_x, packet.gyro_y, packet.gyro_z),
         )
         self._tell(self._listener.on_state, state)
 
@@ -83,13 +89,21 @@ class _Client(pycozmo.Client):  # type: ignore[misc]
 
 class _WifiChannel:
     def __init__(self, client: _Client) -> None:
-        self._client = client
+        self._client, self._exposure = client, Exposure()
 
     def drive(self, left_mm_s: float, right_mm_s: float, acceleration_mm_s2: float) -> None:
         self._client.drive_wheels(left_mm_s, right_mm_s, acceleration_mm_s2, acceleration_mm_s2)
 
     def stop(self) -> None:
         self._client.stop_all_motors()
+
+    def meter(self, frame: Pixels) -> None:
+        if self._exposure.meter(frame):
+            self.expose()
+
+    def expose(self) -> None:
+        exposure = self._exposure
+        self._client.conn.send(packets.SetCameraParams(exposure.gain, exposure.time_ms, False))
 
     def lower_head_and_raise_lift(self, head_angle_rad: float) -> None:
         self._client.set_head_angle(head_angle_rad)
@@ -131,7 +145,12 @@ async def connect(settings: LinkSettings, listener: Listener) -> AsyncIterator[C
                 " with the Cozmo app, which updates it."
             )
         client.conn.send(packets.EnableStopOnCliff(settings.cliff_stop))
+        if not settings.cliff_stop:  # then it never trips, and a put-down is noticed on any floor
+            client.conn.send(UnknownCommand(SET_CLIFF_THRESHOLD, struct.pack("<H", 0)))
         client.enable_camera(color=False)
-        yield _WifiChannel(client)
+        channel = _WifiChannel(client)
+        for _ in range(2):  # as the app does
+            channel.expose()
+        yield channel
     finally:
         await asyncio.to_thread(client.hang_up)

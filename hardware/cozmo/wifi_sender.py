@@ -5,6 +5,7 @@ PyCozmo does not resend it while telemetry keeps arriving. Here each datagram ca
 that is not yet acknowledged, and a new wheel command overwrites the older ones among them.
 """
 
+import socket
 import threading
 import time
 from collections import deque
@@ -26,6 +27,22 @@ SPARE_STOPS = 6  # more than the commands that can follow between two heartbeats
 _WHEEL_COMMANDS = (packets.DriveWheels, packets.StopAllMotors)
 
 
+def decodable(datagram: bytes) -> bytes:
+    """Without its last sequence number, which PyCozmo's decoder misjudges where numbers wrap."""
+    return datagram[:10] + bytes(2) + datagram[12:]
+
+
+class _Inlet:
+    """Stands in for the socket of PyCozmo's receiving thread."""
+
+    def __init__(self, link: socket.socket) -> None:
+        self._link, self.fileno = link, link.fileno
+
+    def recvfrom(self, size: int) -> tuple[bytes, Any]:
+        datagram, sender = self._link.recvfrom(size)
+        return decodable(datagram), sender
+
+
 class Sender(SendThread):  # type: ignore[misc]
     """Sends on the caller's thread; its own thread only resends."""
 
@@ -33,7 +50,7 @@ class Sender(SendThread):  # type: ignore[misc]
 
     def __init__(self, connection: Any, on_ignored: Callable[[], None]) -> None:
         super().__init__(connection.sock, connection.robot_addr)
-        self.heard = False
+        self.heard, self.last_ack = False, OOB_SEQ
         self._guarded = False
         self._on_ignored = on_ignored
         self._received = connection.recv_thread.window
@@ -41,6 +58,7 @@ class Sender(SendThread):  # type: ignore[misc]
         self._ticks_unanswered = self._wheel_command_ticks = 0
         self._answered = threading.Condition(self.lock)
         connection.send_thread = connection.recv_thread.send_thread = self
+        connection.recv_thread.sock = _Inlet(connection.sock)
 
     def send(self, packet: Any) -> None:
         with self.lock:
@@ -74,8 +92,8 @@ class Sender(SendThread):  # type: ignore[misc]
                 self._ticks_unanswered = 1
                 self._on_ignored()
             # PyCozmo acknowledges the newest packet seen, even when earlier ones are missing.
-            expected = self._received.expected_seq
-            self.last_ack = expected - 1 if expected else OOB_SEQ
+            if (expected := self._received.expected_seq) or self.last_ack != OOB_SEQ:
+                self.last_ack = (expected - 1) % MAX_SEQ
 
     def last_words(self) -> tuple[bytes, bytes]:
         """Two datagrams: a stop under each number that the robot may expect next; a Disconnect."""

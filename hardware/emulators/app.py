@@ -9,11 +9,14 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import cozmoclad
+import numpy as np
 from cozmoclad.clad.externalInterface import messageEngineToGame, messageGameToEngine
 from cozmoclad.clad.externalInterface.messageEngineToGame_hash import messageEngineToGameHash
 from cozmoclad.clad.externalInterface.messageGameToEngine_hash import messageGameToEngineHash
 
-from hardware.cozmo.telemetry import Report, Status
+from hardware.cozmo.body import STEP_S
+from hardware.cozmo.exposure import Exposure
+from hardware.cozmo.report import Report, Status
 from hardware.emulators.base import HOST, OVERTAKEN_S, Emulator
 from hardware.emulators.firmware import Chunk
 
@@ -22,10 +25,13 @@ _to_sdk = _types.ExternalInterface
 _from_sdk = messageGameToEngine.Anki.Cozmo
 _LENGTH = struct.Struct("<H")
 _BACKLOG_BYTES = 100_000
+_TICK_S = 0.06
 
 
 class AppEmulator(Emulator):
-    """For `--robot cozmo`. Like the app, it stops the robot when the connection closes."""
+    """For `--robot cozmo`. Like the app, it stops the robot when the connection closes, sets the
+    exposure, and passes things on only at its tick. So frames come 60 or 120 ms apart.
+    """
 
     _client: asyncio.StreamWriter | None = None
     _has_robot = False
@@ -35,10 +41,14 @@ class AppEmulator(Emulator):
     async def _listen(self, port: int) -> AsyncIterator[int]:
         self._inbox: deque[tuple[float, Any]] = deque()
         """Commands on their way, each with its time of arrival. None ends the connection."""
+        self._state: Report | None = None
+        self._chunks: list[Chunk] = []
+        self._exposure, ticking = Exposure(), asyncio.create_task(self._tick())
         server = await asyncio.start_server(self._converse, HOST, port)
         try:
             yield server.sockets[0].getsockname()[1]
         finally:
+            ticking.cancel()
             server.close()
             self._hang_up()
             await asyncio.sleep(0.01)  # for the conversation to see that
@@ -75,7 +85,6 @@ class AppEmulator(Emulator):
             resent = self._random.random() < self.faults.loss + self.faults.reordering
             delay_s = self.faults.delay_s + OVERTAKEN_S * resent
             self._inbox.append((self._loop.time() + delay_s, message))
-            self._deliver()
 
     def _deliver(self) -> None:
         if self.faults.outage or self.faults.deaf:
@@ -122,9 +131,24 @@ class AppEmulator(Emulator):
                 self.faults.on_charger = False
 
     def _report(self, state: Report, chunks: list[Chunk]) -> None:
-        if self.faults.disconnected:
-            self._hang_up()
-        self._deliver()
+        self._state, firmware = state, self.firmware
+        self._chunks += chunks
+        if chunks and self._exposure.meter(np.asarray(firmware.last_picture)):
+            firmware.exposure_ms, firmware.gain = self._exposure.time_ms, self._exposure.gain
+
+    async def _tick(self) -> None:
+        due_s = self._loop.time()
+        while True:
+            due_s = max(due_s + self._step_s * _TICK_S / STEP_S, self._loop.time())
+            await asyncio.sleep(due_s - self._loop.time())
+            if self.faults.disconnected:
+                self._hang_up()
+            self._deliver()
+            if self._state:
+                self._pass_on(self._state, self._chunks)
+            self._chunks = []
+
+    def _pass_on(self, state: Report, chunks: list[Chunk]) -> None:
         held = Status.PICKED_UP in state.status
         if self._was_held and not held:  # the app no longer knows where the robot is
             self.firmware.set_origin(self.firmware.origin + 1)
@@ -148,6 +172,7 @@ class AppEmulator(Emulator):
             liftHeight_mm=self.firmware.lift_height_mm,
             leftWheelSpeed_mmps=state.treads_mm_s[0],
             rightWheelSpeed_mmps=state.treads_mm_s[1],
+            gyro=_types.GyroData(*state.gyro_rad_s),
             batteryVoltage=state.battery_v,
             status=int(state.status),
         )

@@ -10,7 +10,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any, Self
 
 from hardware.cozmo.body import STEP_S
-from hardware.cozmo.telemetry import Report
+from hardware.cozmo.report import Report
 from hardware.emulators.faults import Faults
 from hardware.emulators.firmware import Chunk, Firmware
 from hardware.sim.layouts import find_layout
@@ -64,7 +64,7 @@ class Emulator(ABC):
         await asyncio.sleep(HELD_STEPS * self._step_s)
         self.firmware.put_on_lane()
         self.faults.picked_up = False
-        await asyncio.sleep(2 * self._step_s + self.faults.delay_s)
+        await asyncio.sleep(3 * self._step_s + self.faults.delay_s)
 
     def _run(self, started: Future[int]) -> None:
         try:

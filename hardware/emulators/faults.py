@@ -32,10 +32,15 @@ class Faults:
     battery_sag_v: float = 0.1
     """How much lower the battery reads while the treads turn."""
     picked_up: bool = False
+    """It is in a hand, which is never quite still."""
+    jammed: bool = False
+    """The treads do not turn."""
     cliff: bool = False
     floor_raw: int = 900
     """What the cliff sensor reads on the floor; a dark one reads less."""
     on_charger: bool = False
+    light: float = 1.0
+    """How bright the room is. At 1, the robot's first exposure suits it."""
 
     app_version: str | None = None
     """The app's version, such as "3.6.0", if it is not that of the installed cozmoclad."""

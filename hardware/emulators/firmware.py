@@ -4,16 +4,23 @@ import dataclasses
 import time
 from typing import NamedTuple
 
+import numpy as np
+
 from hardware.cozmo import minijpeg
 from hardware.cozmo.body import STEP_S
-from hardware.cozmo.telemetry import Odometer, Report, Status
+from hardware.cozmo.exposure import FIRST_GAIN, FIRST_MS
+from hardware.cozmo.report import CLIFF_CLEARS_RAW, CLIFF_TRIPS_RAW, Report, Status
+from hardware.cozmo.telemetry import Odometer
 from hardware.emulators.faults import Faults
+from hardware.robot import Pixels
 from hardware.sim.camera import Camera
+from hardware.sim.treads import Treads
 from hardware.sim.world import World
 
 CHUNK_BYTES = 1200
 TORN_FIRST_FRAMES = 11
-CLIFF_RAW = 400
+AIR_RAW, CHARGER_V = 30, 4.67
+IN_A_HAND_RAD_S = (0.3, 0.8, 0.2)
 
 
 class WheelCommand(NamedTuple):
@@ -42,13 +49,15 @@ class Firmware:
         self.wheel_commands: list[WheelCommand] = []
         self.speeds_mm_s = (0.0, 0.0)
         self.head_angle_rad, self.lift_height_mm = 0.0, 32.0
-        self.stops_on_cliff = False
+        self.stops_on_cliff, self.cliff_threshold_raw = False, CLIFF_TRIPS_RAW
+        self.exposure_ms, self.gain = FIRST_MS, FIRST_GAIN
         self.origin = 1
         self._odometer = Odometer()
         self._camera = Camera(world.floor, *minijpeg.SIZE, world.scene.optics)
         self._pictures = 0
+        self.last_picture: Pixels | None = None
         self._streamed: int | None = None
-        self._was_at_cliff = False
+        self._at_cliff = self._picked_up = False
 
     def command(self, left_mm_s: float, right_mm_s: float, acceleration_mm_s2: float) -> None:
         self.speeds_mm_s = left_mm_s, right_mm_s
@@ -62,6 +71,7 @@ class Firmware:
         """What the robot does by itself once its connection has ended. It is not a command."""
         self.speeds_mm_s = (0.0, 0.0)
         self.stream(False)
+        self.cliff_threshold_raw, self._at_cliff = CLIFF_TRIPS_RAW, False
 
     def set_origin(self, origin: int) -> None:
         self.origin, self._odometer = origin, Odometer()
@@ -71,30 +81,30 @@ class Firmware:
         self._odometer.skip()
 
     def step(self) -> None:
-        at_cliff = self._cliff_raw < CLIFF_RAW
-        if at_cliff and not self._was_at_cliff and self.stops_on_cliff:
-            self.speeds_mm_s = (0.0, 0.0)  # only once, as the firmware does
-        self._was_at_cliff = at_cliff
         self.faults.battery_v -= self.faults.battery_drain_v_s * STEP_S
-        if not self.faults.picked_up:
+        if self.faults.jammed:
+            self.world.treads = Treads(self.world.scene.mechanics.delay_steps)
+        elif not self.faults.picked_up:
             self.world.step(*self.speeds_mm_s)
 
     def state(self) -> Report:
-        faults = self.faults
+        faults, raw = self.faults, self._sense_floor()
+        battery_v = faults.battery_v - faults.battery_sag_v * any(self.speeds_mm_s)
         self._odometer.update(self.origin, *self.world.odometry)
         return Report(
             self.origin,
             self._odometer.position_mm,
             self._odometer.heading_rad,
             self.head_angle_rad,
-            faults.battery_v - faults.battery_sag_v * any(self.speeds_mm_s),
+            CHARGER_V if faults.on_charger else battery_v,
             Status(
-                Status.PICKED_UP * faults.picked_up
+                Status.PICKED_UP * self._picked_up
                 | Status.ON_CHARGER * faults.on_charger
-                | Status.CLIFF * (self._cliff_raw < CLIFF_RAW)
+                | Status.CLIFF * self._at_cliff
             ),
-            self._cliff_raw,
+            raw,
             self.world.treads.speeds_mm_s,
+            IN_A_HAND_RAD_S if faults.picked_up else (0.0, 0.0, 0.0),
         )
 
     def picture(self) -> list[Chunk]:
@@ -103,7 +113,9 @@ class Firmware:
         self._streamed += 1
         self._pictures += 1
         world = self.world
-        image = self._camera.capture(world.pose, world.brightness, world.rng)
+        light = self.faults.light * self.exposure_ms * self.gain / (FIRST_MS * FIRST_GAIN)
+        image = self._camera.capture(world.pose, world.brightness * light, world.rng)
+        self.last_picture = np.asarray(image)
         if self._streamed <= TORN_FIRST_FRAMES:
             image = image.crop((0, image.height // 2, image.width, image.height * 3 // 2))
         payload = minijpeg.encode(image)
@@ -114,6 +126,12 @@ class Firmware:
             del chunks[world.rng.integers(len(chunks))]
         return chunks
 
-    @property
-    def _cliff_raw(self) -> int:
-        return 30 if self.faults.cliff else self.faults.floor_raw
+    def _sense_floor(self) -> int:
+        """Both flags outlast their cause until the sensor reads over 600."""
+        faults, was_at_cliff = self.faults, self._at_cliff
+        raw = AIR_RAW if faults.cliff or faults.picked_up else faults.floor_raw
+        self._at_cliff = raw <= CLIFF_CLEARS_RAW if was_at_cliff else raw < self.cliff_threshold_raw
+        self._picked_up = faults.picked_up or (self._picked_up and self._at_cliff)
+        if self._at_cliff and self.stops_on_cliff and not (was_at_cliff or self._picked_up):
+            self.speeds_mm_s = (0.0, 0.0)  # only once
+        return raw

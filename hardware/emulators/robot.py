@@ -10,9 +10,12 @@ from typing import Any
 from pycozmo import Frame
 from pycozmo import protocol_encoder as packets
 from pycozmo.protocol_ast import FrameType
+from pycozmo.protocol_base import UnknownCommand
 from pycozmo.protocol_declaration import FIRMWARE_VERSION, MAX_SEQ, OOB_SEQ
 
-from hardware.cozmo.telemetry import Report
+from hardware.cozmo.report import Report
+from hardware.cozmo.wifi_channel import SET_CLIFF_THRESHOLD
+from hardware.cozmo.wifi_sender import decodable
 from hardware.emulators.base import HOST, Emulator
 from hardware.emulators.firmware import Chunk
 
@@ -32,7 +35,9 @@ class RobotEmulator(Emulator, asyncio.DatagramProtocol):
     _client: Address | None = None
     _departed: Address | None = None
     _expected: int
-    _acknowledged: int
+    _replies: list[Any]
+    """Those that are not acknowledged yet. The first has the number `_oldest_reply`."""
+    _oldest_reply: int
 
     @contextlib.asynccontextmanager
     async def _listen(self, port: int) -> AsyncIterator[int]:
@@ -42,8 +47,7 @@ class RobotEmulator(Emulator, asyncio.DatagramProtocol):
 
     def datagram_received(self, data: bytes, addr: Any) -> None:
         self.after_disconnect += addr == self._departed
-        # PyCozmo's decoder misjudges the last sequence number where the numbers wrap.
-        frame = Frame.from_bytes(data[:10] + bytes(2) + data[12:])
+        frame = Frame.from_bytes(decodable(data))
         if self.faults.lose_next and frame.type != FrameType.PING:
             self.faults.lose_next -= 1
         elif not (self.faults.deaf or self.faults.disconnected):
@@ -55,8 +59,10 @@ class RobotEmulator(Emulator, asyncio.DatagramProtocol):
         if sender != self._client:
             return
         self._heard_s = self._loop.time()
-        if frame.ack != OOB_SEQ:
-            self._acknowledged = max(self._acknowledged, frame.ack + 1)
+        count = (frame.ack + 1 - self._oldest_reply) % MAX_SEQ
+        if frame.ack != OOB_SEQ and count <= len(self._replies):
+            del self._replies[:count]
+            self._oldest_reply = (frame.ack + 1) % MAX_SEQ
         for packet in frame.pkts:
             if isinstance(packet, packets.Ping):
                 self._send([packet])
@@ -75,7 +81,7 @@ class RobotEmulator(Emulator, asyncio.DatagramProtocol):
             packets.HardwareInfo(serial_number_head=1),
             packets.FirmwareSignature(signature=json.dumps(signature)),
         ]
-        self._acknowledged = 0
+        self._oldest_reply = 0
         self._synced_s: float | None = None
 
     def _obey(self, packet: Any) -> None:
@@ -92,6 +98,11 @@ class RobotEmulator(Emulator, asyncio.DatagramProtocol):
                 self.firmware.stops_on_cliff = packet.enable
             case packets.SetHeadAngle():
                 self.firmware.head_angle_rad = packet.angle_rad
+                self._replies.append(packets.AcknowledgeAction(packet.action_id))
+            case packets.SetCameraParams():
+                self.firmware.exposure_ms, self.firmware.gain = packet.exposure_ms, packet.gain
+            case UnknownCommand() if packet.id == SET_CLIFF_THRESHOLD:
+                self.firmware.cliff_threshold_raw = int.from_bytes(packet.data, "little")
             case packets.SetLiftHeight():
                 self.firmware.lift_height_mm = packet.height_mm
             case packets.StopAllMotors():
@@ -110,8 +121,9 @@ class RobotEmulator(Emulator, asyncio.DatagramProtocol):
         if self.faults.disconnected or self._loop.time() - self._heard_s > self.timeout_s:
             self._hang_up()
             return
-        if unanswered := self._replies[self._acknowledged :]:
-            self._send(unanswered, self._acknowledged, len(self._replies) - 1)
+        if self._replies:
+            last = (self._oldest_reply + len(self._replies) - 1) % MAX_SEQ
+            self._send(self._replies, self._oldest_reply, last)
         if self._synced_s is not None:
             self._send([self._state_packet(state, self._loop.time() - self._synced_s)])
             for chunk in chunks:
@@ -128,6 +140,7 @@ class RobotEmulator(Emulator, asyncio.DatagramProtocol):
             lift_height_mm=self.firmware.lift_height_mm,
             lwheel_speed_mmps=state.treads_mm_s[0],
             rwheel_speed_mmps=state.treads_mm_s[1],
+            **dict(zip(("gyro_x", "gyro_y", "gyro_z"), state.gyro_rad_s, strict=True)),
             battery_voltage=state.battery_v,
             status=int(state.status),
             cliff_data_raw=(state.cliff_raw, 0, 0, 0),

@@ -25,16 +25,18 @@ class Guarded(Protocol):
 
 
 class Guard:
-    def __init__(self, process: asyncio.subprocess.Process, channel: Guarded) -> None:
-        assert process.stdin
-        self._process, self._pipe, self._channel = process, process.stdin, channel
+    def __init__(
+        self, pipe: asyncio.StreamWriter, output: asyncio.StreamReader, channel: Guarded
+    ) -> None:
+        """The process is no child of ours, so only the end of its `output` shows its exit."""
+        self._pipe, self._output, self._channel = pipe, output, channel
         self._due_s: float | None = None
 
     @property
     def has_acted(self) -> bool:
         """Whether it has taken over the connection, or is about to."""
         overdue = self._due_s is not None and time.monotonic() > self._due_s
-        return overdue or self._process.returncode is not None
+        return overdue or self._output.at_eof()
 
     def report(self, moving: bool) -> None:
         """While the robot moves, the next report must follow within `PATIENCE_S`."""
@@ -64,11 +66,11 @@ async def guarding(channel: Guarded) -> AsyncIterator[Guard]:
             process.stdin.write(_ticket(connection, int(process_id)).encode() + b"\n")
             await process.stdout.readline()
             connection.close()
-            yield Guard(process, channel)
+            yield Guard(process.stdin, process.stdout, channel)
         finally:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
+            # Wait for its exit, so that none of its datagrams can follow our own farewell.
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(process.communicate(b"done\n"), guard_process.PATIENCE_S)
 
 
 def _ticket(connection: socket, process_id: int) -> str:

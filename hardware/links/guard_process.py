@@ -2,13 +2,14 @@
 
 It shares the link's socket, and reads heartbeats from standard input. Each is a line,
 `MOVING,STOP_HEX,FAREWELL_HEX`, with the bytes that would stop the robot and disconnect just then.
-It uses only the standard library, so that it starts at once and weighs little.
+The line `done` dismisses it. It uses only the standard library, so that it starts at once.
 """
 
 import contextlib
 import os
 import queue
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -31,6 +32,8 @@ def _wait_for_trouble() -> tuple[bytes, bytes]:
     moving = stop = farewell = ""
     try:
         while (beat := beats.get(timeout=PATIENCE_S if moving == "1" else None)).endswith("\n"):
+            if beat.strip() == "done":
+                os._exit(0)
             moving, stop, farewell = beat.strip().split(",")
     except queue.Empty:
         farewell = ""  # nothing may follow it, and a program that only froze may yet send more
@@ -57,6 +60,12 @@ def main(host: str = "", port: str = "") -> None:
         time.sleep(_REPEATS * _REPEAT_S)  # closing with unread data may discard the stop
 
 
+def leave_the_tree() -> None:
+    """Go on in a child, and exit. Whoever kills the program and its descendants then misses it."""
+    command = [sys.executable, "-I", "-S", __file__, "orphan", *sys.argv[1:]]
+    subprocess.Popen(command, stdin=0, stdout=1, close_fds=False)
+
+
 if __name__ == "__main__":
     with contextlib.suppress(OSError, EOFError):  # the link or the program went first
-        main(*sys.argv[1:])
+        main(*sys.argv[2:]) if sys.argv[1:2] == ["orphan"] else leave_the_tree()

@@ -1,7 +1,10 @@
+import itertools
+
 import pytest
 from PIL import Image
 
 from hardware import doctor
+from hardware.robot import Reading
 from hardware.sim.robot import SimRobot
 
 
@@ -34,10 +37,19 @@ async def test_a_dark_floor_and_a_low_battery_get_remedies(app, tmp_path):
     assert "motion" not in findings and app.drives() == []
 
 
+def test_frames_at_the_apps_ticks_count_as_steady():
+    def verdict(*gaps_s):
+        times_s = itertools.accumulate(gaps_s)
+        return doctor._camera([Reading(None, 0, received_s=each) for each in times_s], 15).ok
+
+    assert verdict(*[0.06, 0.06, 0.12] * 3, 0.06)
+    assert not verdict(*[0.03] * 8, 0.3)
+
+
 async def test_a_floor_close_to_tripping_is_told_by_its_raw_value(wifi, tmp_path):
-    wifi.faults.floor_raw = 500
+    wifi.faults.floor_raw = 420
     cliff = (await examine(wifi.robot(), tmp_path / "frame.png"))["cliff"]
-    assert not cliff.ok and "may trip the cliff sensor (it reads 500" in cliff.text
+    assert not cliff.ok and "may trip the cliff sensor (it reads 420" in cliff.text
 
 
 async def test_a_robot_on_its_charger_is_not_moved(app, tmp_path):

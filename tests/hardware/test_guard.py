@@ -23,7 +23,7 @@ asyncio.run(main())
 
 @pytest.mark.parametrize(
     ("rig", "fate"),
-    [("cozmo", "kill"), ("pycozmo", "kill"), ("pycozmo", "suspend")],
+    [("cozmo", "kill"), ("pycozmo", "kill"), ("pycozmo", "tree"), ("pycozmo", "suspend")],
     indirect=["rig"],
 )
 async def test_a_killed_or_suspended_program(rig, fate):
@@ -35,15 +35,35 @@ async def test_a_killed_or_suspended_program(rig, fate):
     handle = psutil.Process(program.pid)
     try:
         await rig.until(lambda: len(rig.drives()) > 3)
-        getattr(handle, fate)()
+        for child in handle.children(recursive=True) if fate == "tree" else []:
+            child.kill()  # as an IDE's stop button does
+        handle.suspend() if fate == "suspend" else handle.kill()
         await rig.stopped()
-        if fate == "kill":  # the robot is free for the next program
+        if fate != "suspend":  # the robot is free for the next program
             await rig.until(lambda: rig.emulator._client is None)
         assert rig.commands[-1].is_stop
     finally:
-        if fate != "kill":
+        if fate == "suspend":
             handle.kill()
         await program.wait()
+
+
+async def test_the_guard_ends_with_the_link_and_a_link_with_its_guard(wifi):
+    def guards():
+        port = wifi.emulator.address.rpartition(":")[2]
+        commands = ((each, each.info["cmdline"] or []) for each in psutil.process_iter(["cmdline"]))
+        return [each for each, words in commands if "orphan" in words and port in words]
+
+    async with wifi.robot():
+        assert guards()
+    await wifi.until(lambda: not guards())
+    async with wifi.robot() as robot:
+        await wifi.drive(robot)
+        for guard in guards():
+            guard.kill()
+        with pytest.raises(RobotError):
+            await wifi.read(robot, lambda reading: False)
+        await wifi.stopped()
 
 
 async def test_a_blocked_event_loop_loses_the_link_and_cannot_drive_on(rig):

@@ -7,7 +7,8 @@ import pytest
 from PIL import Image
 
 from hardware.cozmo import minijpeg
-from hardware.cozmo.telemetry import Picture, Report, Status, Telemetry
+from hardware.cozmo.report import Picture, Report, Status
+from hardware.cozmo.telemetry import Telemetry
 
 NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (240, 320), dtype=np.uint8))
 PAYLOAD = minijpeg.encode(NOISE)

@@ -71,6 +71,36 @@ async def test_commands_go_on_where_the_sequence_numbers_wrap(wifi):
     assert wifi.commands[-1].is_stop
 
 
+@pytest.mark.parametrize("before_wrap", [1, 2])
+async def test_the_robots_own_numbers_wrap_too(wifi, before_wrap):
+    async with wifi.robot() as robot:
+        channel, emulator = robot._link[0], wifi.emulator
+        await wifi.until(lambda: not emulator._replies)
+        received, first = channel._client.conn.recv_thread.window, MAX_SEQ - before_wrap
+        received.expected_seq, received.last_seq = first, (first + received.size - 1) % MAX_SEQ
+        emulator._oldest_reply = first
+        for _ in range(3):  # each is answered, and that answer must be acknowledged
+            before = emulator._oldest_reply
+            channel.lower_head_and_raise_lift(-0.4)
+            await wifi.until(lambda before=before: emulator._oldest_reply != before)
+            await wifi.until(lambda: not emulator._replies)
+        assert channel._client.conn.recv_thread.discarded_frames == 0
+
+
+@pytest.mark.parametrize("before_wrap", [1, 3, 7])
+async def test_the_guards_stop_works_across_the_wrap(wifi, before_wrap):
+    async with wifi.robot() as robot:
+        sender = robot._link[0]._client.sender
+        await wifi.until(lambda: not sender.window.get())
+        sender.window.expected_seq = sender.window.next_seq = MAX_SEQ - before_wrap
+        wifi.emulator._expected = MAX_SEQ - before_wrap
+        stop, _ = sender.last_words()
+        await wifi.drive(robot)
+        sender._send_raw_frame(stop)
+        await wifi.stopped()
+        await wifi.drive(robot, 20, 20)
+
+
 async def test_the_wrong_wifi_is_explained_and_no_thread_is_left(wifi, monkeypatch):
     monkeypatch.setattr(wifi_channel, "ANSWER_S", 0.2)
     wifi.faults.disconnected = True
