@@ -52,6 +52,10 @@ def until(
     return result
 
 
+def dropped(status: dict[str, Any]) -> bool:
+    return (status["last_stop"] or {}).get("ended_by") == "late_start"
+
+
 class Job:
     """A command running in the background, with its console on a free port."""
 
@@ -118,9 +122,12 @@ class Job:
 
     def drive(self, steps: int) -> dict[str, Any]:
         """Start an episode, and return once it has taken this many steps."""
-        self.status(lambda s: not s["episode_steps"] and not s["robot"]["hazard"])
-        self.send("start")
-        return self.status(lambda s: s["episode_steps"] >= steps)
+        while True:  # on a busy machine, a Start may come too late and be dropped
+            self.status(lambda s: not (s["episode_steps"] or s["controls"]["start"]["refusal"]))
+            self.send("start")
+            status = self.status(lambda s: s["episode_steps"] >= steps or dropped(s))
+            if not dropped(status):
+                return status
 
     def last_line(self) -> dict[str, Any]:
         """Once no episode is running."""

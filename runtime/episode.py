@@ -24,10 +24,12 @@ class Ending(StrEnum):
     TIME_LIMIT, CUT = "time_limit", "cut"
     # The operator's.
     DEMO_DONE, PAUSE, ESTOP, UNDO, QUIT = "demo_done", "pause", "estop", "undo", "quit"
+    HANDED_OVER = "handed_over"
     # Faults.
     LINK_LOST, STALE_CAMERA, PICKED_UP, CLIFF = "link_lost", "stale_camera", "picked_up", "cliff"
     ON_CHARGER, LOW_BATTERY, OPERATOR_LOST = "on_charger", "low_battery", "operator_lost"
-    NEEDS_HELP, LATE_POLICY, ERROR = "needs_help", "late_policy", "error"
+    NEEDS_HELP, LATE_POLICY, LATE_START = "needs_help", "late_policy", "late_start"
+    ERROR = "error"
 
     @property
     def failed(self) -> bool:

@@ -18,6 +18,8 @@ class Link:
         """How many have come, and a running mean of the time between two."""
         self.problem: str | None = "connecting"
         """Why there is no link; None while there is one."""
+        self.remedy: str | None = None
+        """What the robot last said of a lost link, until that is up again."""
         self._arrived = asyncio.Event()
 
     async def capture(self, changed: Callable[[], None]) -> None:
@@ -30,7 +32,7 @@ class Link:
                         async for reading in self._robot.readings():
                             self.gap_s += (min(self.age_s, 1) - self.gap_s) / 4
                             self.latest = self._observe(reading)
-                            self.problem, retry_s = None, FIRST_RETRY_S
+                            self.problem, self.remedy, retry_s = None, None, FIRST_RETRY_S
                             self.frames += 1
                             changed()
                             self._arrived.set()
@@ -42,7 +44,7 @@ class Link:
             except RobotError as error:
                 if self.latest is None:
                     raise
-                self.problem = str(error)
+                self.problem = self.remedy = str(error)
             await asyncio.sleep(retry_s)
             retry_s = min(2 * retry_s, LAST_RETRY_S)
 

@@ -35,31 +35,28 @@ class Mlp(nn.Module):
         wide = min(settings.hidden, default=0) >= WIDE
         self._halves = settings.bfloat16 and wide and _cpu_has_bfloat16()
         stack = (copies,) if copies else ()
-        self._depth = len(settings.hidden)
+        self._names = [(f"weight{i}", f"bias{i}") for i in range(len(settings.hidden) + 1)]
         for i, (fan_in, fan_out) in enumerate(pairwise([inputs, *settings.hidden, outputs])):
             bound = bias_bound = fan_in**-0.5
             if settings.initialisation == "xavier":
                 bound, bias_bound = (6 / (fan_in + fan_out)) ** 0.5, 0.0
             weight = nn.Parameter(torch.empty(*stack, fan_in, fan_out).uniform_(-bound, bound))
             bias = nn.Parameter(torch.empty(*stack, 1, fan_out).uniform_(-bias_bound, bias_bound))
-            self.register_parameter(f"weight{i}", weight)
-            self.register_parameter(f"bias{i}", bias)
+            self.register_parameter(self._names[i][0], weight)
+            self.register_parameter(self._names[i][1], bias)
 
     def forward(self, x: Tensor) -> Tensor:
         linear = torch.baddbmm if self._copies else torch.addmm
         if self._copies:
             x = x.expand(self._copies, -1, -1)
-        for i in range(self._depth):
-            weight, bias = self._layer(i)
+        *hidden, last = [(getattr(self, w), getattr(self, b)) for w, b in self._names]
+        for weight, bias in hidden:
             if self._halves and self.training and x.is_cpu and weight.shape[-2] >= WIDE:
                 x, weight, bias = x.bfloat16(), weight.bfloat16(), bias.bfloat16()
             x = linear(bias, x, weight)
             x = self._activation(F.layer_norm(x, x.shape[-1:]) if self._layer_norm else x)
-        weight, bias = self._layer(self._depth)
+        weight, bias = last
         return linear(bias, x.float() if self._halves else x, weight)
-
-    def _layer(self, index: int) -> tuple[Tensor, Tensor]:
-        return getattr(self, f"weight{index}"), getattr(self, f"bias{index}")
 
 
 class Critics(Mlp):

@@ -20,7 +20,7 @@ class _Flat:
         self._flat: Tensor
 
     def __call__(self) -> Tensor:
-        if [each.data_ptr() for each in self.parameters] != self._addresses:
+        if list(map(Tensor.data_ptr, self.parameters)) != self._addresses:
             self._flat = nn.utils.parameters_to_vector(self.parameters).detach()
             nn.utils.vector_to_parameters(self._flat, self.parameters)
             self._addresses = [each.data_ptr() for each in self.parameters]

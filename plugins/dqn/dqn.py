@@ -103,19 +103,19 @@ class Dqn(nn.Module):
         return Policy(lambda seen: choose(self.actor.values(seen)), {name: level})
 
     def update(self, batch: Batch) -> Update:
+        encoders, head = self.encoders, self.actor.head
         with torch.no_grad():
-            next_features, target_features = self.encoders.for_next(batch.next_observation)
+            next_features, target_features = encoders.for_next(batch.next_observation)
             next_values = self.target_head.values(target_features)
-            chooser = self.actor.head.values(next_features) if self.settings.double else next_values
+            chooser = head.values(next_features) if self.settings.double else next_values
             next_q = next_values.gather(1, chooser.argmax(1, keepdim=True))[:, 0]
             target = torch.addcmul(batch.reward, batch.discount, next_q)
 
-        features = self.encoders.critic(batch.observation)
-        q = self.actor.head.values(features).gather(1, batch.action[:, None])[:, 0]
+        features = encoders.critic(batch.observation)
+        q = head.values(features).gather(1, batch.action[:, None])[:, 0]
         criterion = F.huber_loss if self.settings.huber else F.mse_loss
         loss = (batch.weight * criterion(q, target, reduction="none")).mean()
-        whole_loss = self.encoders.with_reconstruction(loss, features, batch.observation)
-        self.optimiser.minimise(whole_loss)
+        self.optimiser.minimise(encoders.with_reconstruction(loss, features, batch.observation))
 
         self._update_target(batch.episodes)
         return Update({"loss": loss.detach()}, q.detach() - target)

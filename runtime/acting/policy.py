@@ -36,9 +36,9 @@ class TaskPolicy:
     def begin(self, context: EpisodeContext) -> None:
         self.policy = self.algorithm.policy(context)
 
-    @torch.no_grad()
     def act(self, observation: Frame) -> NDArray[Any]:
-        action = self.policy.act(self.scaling(as_batch(observation)))
+        with torch.no_grad():
+            action = self.policy.act(self.scaling(as_batch(observation)))
         if not np.isfinite(action.numpy()).all():
             raise UserError(f"the policy gave an action that is not finite: {action.tolist()}")
         return self.codec.decode(action)

@@ -19,7 +19,8 @@ from runtime.storage.carry import carried_over, drives_our_env
 from runtime.storage.history import History
 from runtime.storage.lines import Line, spread
 from runtime.storage.reader import STARTER, Run
-from runtime.supervision.activity import Activity, Spawn
+from runtime.supervision.activity import Activity, Outcome, Spawn
+from runtime.supervision.status import progress
 from runtime.supervision.supervisor import Supervisor
 from runtime.training.tasks import Setup
 
@@ -100,6 +101,17 @@ class Evaluation(Activity):
 
     async def finish(self) -> None:
         self._policy.close()
+
+    def amend(self, status: dict[str, Any]) -> None:
+        done, total = len(self._figures), self._wanted
+        status["progress"] = progress(f"Episode {min(done + 1, total)} of {total}", done, total)
+
+    def outcome(self) -> Outcome:
+        results = self.results()
+        text = f"{results['episodes']} of {self._wanted} episodes"
+        text += f", mean return {results['return']['mean']:,.1f}" if self._figures else ""
+        text += f", {results['lapped']} lapped" if "lapped" in results else ""
+        return Outcome("Finished", [f"{text}.", "The terminal has all the figures."], [])
 
     def results(self) -> dict[str, Any]:
         results: dict[str, Any] = {"episodes": len(self._figures)}

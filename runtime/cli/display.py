@@ -5,17 +5,18 @@ import contextlib
 import time
 from typing import Any
 
+from rich.columns import Columns
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
+from runtime.cli.keys import KEYS
 from runtime.supervision.controls import Controls
 from runtime.threads import Worker
 
 REFRESH_S = 0.25
 PLAIN_LINE_S = 5.0
-KEYS = "Enter start/stop · P pause · Space e-stop · Backspace undo · C checkpoint · T test · Q quit"
 
 
 class Display:
@@ -25,6 +26,7 @@ class Display:
         self._console = Console(stderr=to_stderr, highlight=False, markup=False, soft_wrap=True)
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._thread = Worker("display")
+        self._stop: dict[str, Any] | None = None
 
     def say(self, text: str) -> None:
         self._thread.post(lambda: self._write(text))
@@ -53,10 +55,18 @@ class Display:
 
     def _draw(self, status: dict[str, Any]) -> None:
         rows: list[RenderableType] = [Text(headline(status), style="bold")]
-        if status.get("last_step"):
-            rows += [ProgressBar(status["last_step"], status["steps"], width=60), Text()]
-        rows += [Text(status["next"], style="yellow"), Text(KEYS, style="dim")]
+        if progress := status["progress"]:
+            bar = ProgressBar(progress["total"], progress["done"], width=30)
+            rows.append(Columns([bar, Text(progress["label"])]))
+        if stop := status["last_stop"]:
+            rows.append(Text(stop["text"], style="bold red" if stop["fault"] else ""))
+        offers = ((key, status["controls"].get(name)) for name, (key, _) in KEYS.items())
+        legend = (f"{key}: {each['label']}" for key, each in offers if each and not each["refusal"])
+        rows += [Text(status["next"], style="yellow"), Text(" · ".join(legend), style="dim")]
+        calls, self._stop = stop != self._stop and stop and stop["ended_by"] == "needs_help", stop
         with contextlib.suppress(OSError):
+            if calls:
+                self._console.bell()
             self._live.start()
             self._live.update(Group(*rows), refresh=True)
 

@@ -40,12 +40,12 @@ class Foreground:
     def run(self, prepare: Callable[[], Awaitable[Activity]]) -> int:
         """Gives the exit code. Any number of signals stop the motors, and let the activity save."""
         loop, task = asyncio.new_event_loop(), self._task
-        keys = partial(read_keys, self.notices.tell)
-        services: list[Service] = [self._serve, self._display.follow, keys]
+        terminal: list[Service] = [self._display.follow, partial(read_keys, self.notices.tell)]
+        work = supervise(task, self.supervisor, self.notices, self._serve, terminal, prepare)
 
         def run_loop() -> None:
             with asyncio.Runner(loop_factory=lambda: loop) as runner:
-                runner.run(supervise(task, self.supervisor, self.notices, services, prepare))
+                runner.run(work)
 
         with self._signals.caught(loop, self.supervisor.close, task.stop):
             if isinstance(task, EnvTask):

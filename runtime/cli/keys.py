@@ -14,26 +14,28 @@ from runtime.supervision.commands import Command, Name
 from runtime.supervision.controls import Controls
 
 CLIENT = "the terminal"
-LATE_STOP_S = 0.7
-"""An Enter this soon after an episode's end was meant to stop it, not to start the next."""
-COMMANDS: dict[str, Name] = {
-    "p": "pause",
-    " ": "estop",
-    Keys.Backspace: "undo",
-    "c": "checkpoint",
-    "t": "test",
-    "q": "quit",
+KEYS: dict[Name, tuple[str, tuple[str, ...]]] = {
+    "toggle": ("Enter", (Keys.ControlM, Keys.ControlJ)),
+    "pause": ("P", ("p", "P")),
+    "estop": ("Space", (" ",)),
+    "undo": ("Backspace", (Keys.Backspace,)),
+    "put_back": ("R", ("r", "R")),
+    "test": ("T", ("t", "T")),
+    "checkpoint": ("C", ("c", "C")),
+    "quit": ("Q", ("q", "Q")),
 }
+"""For each command: the name of its key, and what that key sends."""
 
 
 async def read_keys(tell: Tell, controls: Controls) -> None:
     if not _has_keyboard():
         return
-    keyboard, active_s = create_input(), 0.0
+    keyboard, commands = create_input(), {k: name for name, (_, ks) in KEYS.items() for k in ks}
+    awake_s = time.perf_counter()
 
     def send(name: Name) -> None:
-        try:
-            controls.command(Command(command=name, client=CLIENT))
+        try:  # a key that waited while this program could not listen must start nothing
+            controls.command(Command(command=name, client=CLIENT, seen_s=awake_s))
         except RefusedError as error:
             tell(str(error))
 
@@ -41,18 +43,13 @@ async def read_keys(tell: Tell, controls: Controls) -> None:
         for press in keyboard.read_keys():
             if press.key == Keys.ControlC:
                 signal.raise_signal(signal.SIGINT)
-            elif press.key in (Keys.ControlM, Keys.ControlJ):
-                if not controls.idle:
-                    send("stop")
-                elif time.monotonic() - active_s > LATE_STOP_S:
-                    send("start")
-            elif name := COMMANDS.get(press.key if len(press.key) > 1 else press.key.lower()):
-                send(name)
+            elif press.key in commands:
+                send(commands[press.key])
 
     with keyboard.raw_mode(), keyboard.attach(on_input):
         while not keyboard.closed:
+            awake_s = time.perf_counter()
             if not controls.idle:  # when idle, its control lapses, for a page to take
-                active_s = time.monotonic()
                 send("heartbeat")
             await asyncio.sleep(0.05)
 

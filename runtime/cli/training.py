@@ -70,7 +70,6 @@ def _train(
 ) -> int:
     """Returns the exit code."""
     from runtime.cli.foreground import Foreground
-    from runtime.cli.summary import summarise
 
     training = None
     with ExitStack() as exits:
@@ -87,5 +86,18 @@ def _train(
 
         exit_code = foreground.run(prepare)
     if training and summary:
-        print(summarise(training, plan.task))
+        _summarise(training, getattr(plan.task, "robot", None))
     return exit_code
+
+
+def _summarise(training: "Training", robot: object | None) -> None:
+    from runtime.analysis.film import film
+    from runtime.storage import files, outputs
+
+    (verdict, lines, commands), run, history = training.outcome(), training.stored, training.history
+    print(f"\n{verdict}: " + "\n".join(lines))
+    if robot and history.result and verdict != "Saved":
+        outputs.write({run.path / files.LAP_FILM: film(run.episode(history.test), robot)})
+        shown = "a lap" if history.solved else "the last test"
+        print(f"Film of {shown}: {run.path / files.LAP_FILM}")
+    print("Try next:", *commands, sep="\n  ")

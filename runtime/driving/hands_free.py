@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from hardware.robot import Reading, Robot
 from runtime.driving.lane_network import Memory
 from runtime.driving.lane_tracker import LaneTracker
+from runtime.driving.stall import Stall
 from runtime.driving.task import RobotTask
 from runtime.driving.trail import Trail
 from runtime.episode import Ending
@@ -18,6 +19,9 @@ SETTLE_STEPS = 7
 TRIES = 3
 MAX_RETREAT_MM = 800.0
 UNSURE_CONFIDENCE, UNSURE_STEPS = 0.5, 10
+DRIVING_STALL_MM, BACKING_STALL_MM = 10.0, 2.0
+"""A policy may well creep, but backing always means to get somewhere."""
+JAMMED = "its treads do not turn"
 
 
 class HandsFreeTask(RobotTask):
@@ -29,7 +33,7 @@ class HandsFreeTask(RobotTask):
     def __init__(self, robot: Robot, mode: RunMode, frames: int) -> None:
         super().__init__(robot, mode, frames)
         self.format = self.format.model_copy(update={"signals": (*self.format.signals, "helped")})
-        self._trail = Trail(self.body)
+        self._trail, self._stall, self._helped = Trail(self.body), Stall(self.body), False
         self._fresh = True
         """Someone has just put the robot on the lane, and may have moved it to do so."""
         self._ended_by: Ending | None = None
@@ -46,7 +50,6 @@ class HandsFreeTask(RobotTask):
             self.place(seed, replace(reading, failure=None))
             self.tracker.memory = memory
 
-        helped = False
         if self._fresh:
             if not self.mode.attended and not self.frames_used:
                 self.return_to_training(seed)
@@ -54,23 +57,27 @@ class HandsFreeTask(RobotTask):
             if self.mode.attended:
                 return replace(await super().reset("here", seed), ended_by=Ending.NEEDS_HELP)
             self.put_back()
-            self._fresh = helped = True
+            self._fresh = True
         if self._fresh:
             self.tracker.forget()
             self._trail, self._fresh = Trail(self.body), False
-        self._ended_by, self._unsure_steps = None, 0
+        self._ended_by, self._unsure_steps, self._stall = None, 0, Stall(self.body)
+        self._helped = start == "train" and self.calls > 0
         self.drive(0, 0)  # a flat-out simulator gives a reading only for a command
-        return _helped(await super().reset("here", seed), helped)
+        return _helped(await super().reset("here", seed), self._helped)
 
     async def step(self, action: NDArray[Any]) -> Moment:
         moment = _helped(await super().step(action), False)
         if self._parked:
             return moment
+        self.calls, self._helped = self.calls - self._helped, False  # this episode has it now
         unsure = self.tracker.estimate.confidence < UNSURE_CONFIDENCE
         self._unsure_steps = self._unsure_steps + 1 if unsure else 0
         self._ended_by = self.tracker.failure
-        if not self._ended_by and self._unsure_steps >= UNSURE_STEPS:
-            self._ended_by = Ending.NEEDS_HELP
+        if self._stall.after(self.command, DRIVING_STALL_MM):
+            self._ended_by = self._call(JAMMED)
+        elif not self._ended_by and self._unsure_steps >= UNSURE_STEPS:
+            self._ended_by = self._call("it cannot make out the lane")
         return replace(moment, ended_by=self._ended_by)
 
     def stand_down(self) -> None:
@@ -78,28 +85,45 @@ class HandsFreeTask(RobotTask):
 
     def observe(self, reading: Reading) -> Reading:
         reading = super().observe(reading)
+        self._stall.moved(*self.tracker.motion)
         if not self._parked:
             self._trail.extend(*self.tracker.motion, good=self._on_lane(20, 0.3))
         return reading
 
+    def _call(self, trouble: str) -> Ending:
+        self.calls, self.trouble = self.calls + 1, trouble
+        return Ending.NEEDS_HELP
+
     async def _recover(self) -> bool:
-        """Back up until the robot sees that it is on the lane. False if it cannot."""
+        """False if it needs help."""
         if self._ended_by == Ending.NEEDS_HELP:
             return False
+        self.backing = True
+        try:
+            trouble = await self._back_up()
+        finally:
+            self.backing = False
+        return not (trouble and self._call(trouble))
+
+    async def _back_up(self) -> str | None:
+        """Until the robot sees that it is on the lane. Returns why it cannot."""
         retreat_mm = 0.0
         await self._settle()
         for _ in range(TRIES):
-            goal = self._trail.goal()
+            goal, self._stall = self._trail.goal(), Stall(self.body)
             if goal is None or (retreat_mm := retreat_mm + goal[1]) > MAX_RETREAT_MM:
-                break
+                return "the lane is too far back along its path"
             for action in self._trail.back_to_good_pose():
                 await self.move(*action)
+                if self._stall.after(action, BACKING_STALL_MM):
+                    self.stop()
+                    return JAMMED
             await self._settle()
             if self._trail.stuck:
-                break
+                return "it could not follow its path back"
             if self._on_lane(30, 0.6):
-                return True
-        return False
+                return None
+        return f"it backed up {TRIES} times, and still does not see the lane"
 
     async def _settle(self) -> None:
         for _ in range(SETTLE_STEPS):

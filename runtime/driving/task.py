@@ -33,6 +33,10 @@ def can_track_lane(robot: Robot) -> bool:
 class RobotTask:
     judges_itself = False
     """The lane tracker, and not a simulator's truth, says where the robot is."""
+    backing = False
+    """It is finding its own way back to the lane."""
+    calls, trouble = 0, ""
+    """Its calls for help that no episode has recorded yet, and why it last called."""
 
     def __init__(self, robot: Robot, mode: RunMode, frames: int) -> None:
         self.robot, self.body, self.link = robot, body_of(robot), Link(robot, self.observe)

@@ -57,7 +57,7 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
         else:
             from runtime.gym import supervised  # it needs torch
 
-            self._backend = supervised.Supervised(task, run)
+            self._backend = supervised.Supervised(task, run, self._reward)
 
     @property
     def goal(self) -> Goal:

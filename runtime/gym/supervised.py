@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from hardware.robot import RobotError
 from runtime.acting.episode_loop import Recorder, Script
+from runtime.api import Reward
 from runtime.console.access import Listener
 from runtime.console.feed import View
 from runtime.console.server import serve
@@ -27,7 +28,9 @@ from runtime.driving.task import RobotTask
 from runtime.episode import Ending, Frame
 from runtime.settings.run import RunSettings
 from runtime.storage.history import History
+from runtime.storage.lines import Line
 from runtime.supervision.activity import Activity, Spawn
+from runtime.supervision.commands import Command, Offer
 from runtime.supervision.notices import Notices
 from runtime.supervision.supervisor import Supervisor
 from runtime.supervision.task_group import supervise
@@ -40,18 +43,20 @@ ENDLESS_STEPS = 1_000_000  # Gymnasium's TimeLimit wrapper sets the limit
 class CallersEpisodes(Activity):
     """Episodes whose actions come from the caller. Each request gets one moment in answer."""
 
-    def __init__(self, supervisor: Supervisor, stack: int) -> None:
-        self._supervisor, self._stack, self.history = supervisor, stack, History()
+    def __init__(self, supervisor: Supervisor, task: RobotTask, reward: Reward) -> None:
+        self._supervisor, self._task, self._reward = supervisor, task, reward
+        self.history = History()
         self.answers: queue.SimpleQueue[Moment] = queue.SimpleQueue()
         self._seed: int | None = None
         """Set while the caller waits in `reset`."""
         self._actions: asyncio.Queue[NDArray[Any]] = asyncio.Queue()
-        self._stepping = False
+        self._stepping = self.quit = False
         self._ending: Moment | None = None
 
     def ask_reset(self, seed: int) -> None:
         self.end_episode()
         self._seed, self._stepping = seed, False
+        self._supervisor.hold(None)
         self._supervisor.changed.set()
 
     def ask_step(self, action: NDArray[Any]) -> None:
@@ -67,20 +72,35 @@ class CallersEpisodes(Activity):
 
     async def run(self, spawn: Spawn) -> None:
         while True:
+            self._supervisor.hold("waiting" if self._seed is None else None)
             await self._supervisor.until(
                 lambda: self._seed is not None and self._supervisor.state.driver == "policy"
             )
             assert self._seed is not None
             self._actions, self._ending = asyncio.Queue(), None
-            recorder = Recorder("train", self._stack)
+            recorder = Recorder("train", self._task.format.observation.stack)
             choose = partial(self._choose, recorder)
             script = Script(choose, "test", self._seed, ENDLESS_STEPS, late_s=CALLER_LATE_S)
             await self._supervisor.play(script, recorder)
+            if recorder:
+                history, episode = self.history, recorder.episode()
+                steps = history.steps + len(episode)
+                place = {"episode": history.next_number, "total_steps": steps}
+                history.add(Line.of(episode, self._reward, self._task.goal, **place, updates=0))
             if recorder.moments:
                 self._ending = replace(recorder.moments[-1], ended_by=recorder.ended_by)
             if self._stepping and self._ending:
                 self._stepping = False
                 self.answers.put(self._ending)
+
+    def offers(self) -> dict[str, Offer]:
+        return {"quit": Offer("End the script")}
+
+    def command(self, command: Command) -> None:
+        self.quit |= command.command == "quit"
+
+    def amend(self, status: dict[str, Any]) -> None:
+        status["steps"] += status["episode_steps"]
 
     async def _choose(self, recorder: Recorder, observation: Frame) -> NDArray[Any]:
         self._seed, self._stepping = None, False
@@ -89,13 +109,13 @@ class CallersEpisodes(Activity):
 
 
 class Supervised:
-    def __init__(self, task: RobotTask, settings: RunSettings) -> None:
+    def __init__(self, task: RobotTask, settings: RunSettings, reward: Reward) -> None:
         """Connects, or raises RobotError."""
         self._listener = Listener(settings.host, settings.port)
         self._loop = asyncio.new_event_loop()
         self._task, self._notices = task, Notices(print)
         self._supervisor = Supervisor(task, self._notices.tell)
-        self._episodes = CallersEpisodes(self._supervisor, task.format.observation.stack)
+        self._episodes = CallersEpisodes(self._supervisor, task, reward)
         self._connected: Future[None] = Future()
         self._thread = threading.Thread(target=self._run, name="cozmo-driver", daemon=True)
         callers_threads = torch.get_num_threads()
@@ -141,6 +161,9 @@ class Supervised:
         except KeyboardInterrupt:
             self.abort()
             raise
+        if self._episodes.quit and not self._supervisor.failure:
+            print("The operator has ended the script.")
+            raise SystemExit  # the caller's `finally` blocks still run, to save its model
         raise self._end
 
     def _run(self) -> None:
@@ -150,7 +173,7 @@ class Supervised:
 
         self._end: Exception = RobotError("the env is closed")
         console = partial(serve, self._listener, View(self._task, self._supervisor))
-        work = supervise(self._task, self._supervisor, self._notices, [console], prepare)
+        work = supervise(self._task, self._supervisor, self._notices, console, [], prepare)
         try:
             with self._listener.socket, asyncio.Runner(loop_factory=lambda: self._loop) as runner:
                 runner.run(work)

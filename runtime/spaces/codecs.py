@@ -1,6 +1,6 @@
 """Converts between a task's own observations and actions and an algorithm's.
 
-These are torch modules over batches, so that an exported policy contains the very same code.
+These are torch operations on batches, so that an exported policy contains the very same code.
 """
 
 import math
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from runtime.episode import Frame
@@ -18,13 +18,17 @@ from runtime.spaces.actions import ActionFormat
 from runtime.spaces.observations import ObservationFormat, Part
 
 
-class ObservationCodec(nn.Module):
+class ObservationCodec:
     def __init__(self, layout: ObservationFormat) -> None:
-        super().__init__()
         self._parts, self._image_shape, self._raw = layout.parts, layout.image, layout.raw
         self._dtypes = {key: getattr(torch, name) for key, name in layout.dtypes.items()}
+        part, alone = layout.parts[0], len(layout.parts) == 1
+        shape = (part.size,) if part.kind == "vector" else layout.image
+        unscaled = part.kind == "vector" or layout.raw or part.is_bytes
+        fits = part.shape == shape and part.dtype == layout.dtypes.get(part.kind)
+        self._as_it_is = alone and fits and unscaled and not part.channels_last
 
-    def forward(self, parts: Sequence[Tensor]) -> dict[str, Tensor]:
+    def __call__(self, parts: Sequence[Tensor]) -> dict[str, Tensor]:
         """From a batch of each of the format's parts."""
         groups: dict[str, list[Tensor]] = {}
         for part, values in zip(self._parts, parts, strict=True):
@@ -39,6 +43,8 @@ class ObservationCodec(nn.Module):
 
     def encode(self, parts: Sequence[NDArray[Any]]) -> Frame:
         """From one observation, as `Part.read` gives it."""
+        if self._as_it_is:
+            return {self._parts[0].kind: parts[0]}
         batches = self([torch.from_numpy(part[None]) for part in parts])
         return {key: batch.numpy()[0] for key, batch in batches.items()}
 
@@ -77,9 +83,8 @@ class ObservationCodec(nn.Module):
         return F.pad(values, padding, "replicate" if self._raw else "constant")
 
 
-class ActionCodec(nn.Module):
+class ActionCodec:
     def __init__(self, layout: ActionFormat) -> None:
-        super().__init__()
         self._layout = layout
         self._dtype: torch.dtype = getattr(torch, layout.dtype)
         precision = self._dtype if self._dtype.is_floating_point else torch.float32
@@ -93,7 +98,7 @@ class ActionCodec(nn.Module):
             self._choices, self._first = torch.tensor(choices), torch.tensor(layout.low).long()
             self._places = torch.tensor([math.prod(choices[i + 1 :]) for i in range(len(choices))])
 
-    def forward(self, actions: Tensor) -> Tensor:
+    def __call__(self, actions: Tensor) -> Tensor:
         """From a batch of the algorithm's actions to the task's."""
         if self._layout.discrete:
             values = actions[:, None] // self._places % self._choices + self._first
@@ -123,4 +128,4 @@ class ActionCodec(nn.Module):
 
 
 def as_batch(observation: Frame) -> dict[str, Tensor]:
-    return {key: torch.tensor(values[None]) for key, values in observation.items()}
+    return {key: torch.from_numpy(values[None].copy()) for key, values in observation.items()}

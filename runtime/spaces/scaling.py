@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from runtime.episode import Frame
 from runtime.spaces.observations import ObservationFormat
@@ -14,14 +14,13 @@ PREFIX = "scaling/"
 """Its numbers travel among the actor's weights, so that the two always match."""
 
 
-class Scaling(nn.Module):
+class Scaling:
     """A vector's values get mean 0 and spread 1. An image's channels each fill the 256 levels of
     a byte; unless they were bytes already, most finely near their median, so that a few extreme
     pixels cannot flatten the rest.
     """
 
     def __init__(self, layout: ObservationFormat) -> None:
-        super().__init__()
         self._in_bytes = layout.dtypes["image"] == "uint8"
         shapes = {"vector": (layout.vector,)} if layout.raw and layout.vector else {}
         shapes |= {"image": (layout.image[0], 1, 1)} if layout.raw and layout.image else {}  # type: ignore[dict-item]
@@ -50,7 +49,7 @@ class Scaling(nn.Module):
                 width = self._squashed(most) - self._floor
                 self._gain = 255 / torch.where(width > 0, width, 1)
 
-    def forward(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    def __call__(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
         scaled = dict(batch)
         if self._vector:
             centre, spread, _, _ = self._vector

@@ -55,7 +55,7 @@ class History:
             self.steps += line.steps
             self.episodes += 1
             by_a_person = line.helped is None or line.ended_by in (Ending.STOP, Ending.TAKEOVER)
-            self.stops += line.ended_by.failed if by_a_person else bool(line.helped)
+            self.stops += (by_a_person and line.ended_by.failed) + bool(line.helped)
             self.driving_s += line.duration_s
             self.recent_returns.append(line.return_)
 

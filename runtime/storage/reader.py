@@ -131,7 +131,14 @@ class Run:
         ]
         if not tests:
             raise UserError(f"{self.path} has no finished test, so no best policy")
-        with files.reading(path := files.numbered(self.path / files.POLICIES, max(tests)[-1])):
+        return self._policy(max(tests)[-1])
+
+    def latest_policy(self) -> tuple[int, dict[str, Any]] | None:
+        tests = files.numbers_in(self.path / files.POLICIES)
+        return (tests[-1], self._policy(tests[-1])) if tests else None
+
+    def _policy(self, test: int) -> dict[str, Any]:
+        with files.reading(path := files.numbered(self.path / files.POLICIES, test)):
             return dict(unpack(path.read_bytes()))
 
     def pending_undo(self) -> dict[str, Any] | None:

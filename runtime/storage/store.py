@@ -104,7 +104,7 @@ class Store:
         files.commit(self.path / files.CHECKPOINTS / name, state)
         found = self.run.checkpoints()
         backups = [each for each in found if each.before_episode is None][-BACKUPS_KEPT:]
-        keep = {*backups, *list(self._undo_points().values())[-UNDO_DEPTH:]}
+        keep = {*backups, *list(self.undo_points().values())[-UNDO_DEPTH:]}
         for checkpoint in set(found) - keep:
             with contextlib.suppress(PermissionError):  # on Windows, while it is being read
                 checkpoint.path.unlink()
@@ -116,28 +116,22 @@ class Store:
         with contextlib.suppress(OSError), (self.path / files.LOG).open("ab") as log:
             log.write(f"{text}\n".encode())  # one that cannot be written is no reason to stop
 
-    def undo_point(self, among: range) -> int:
-        """The last of these episodes that can be undone."""
-        points = self._undo_points()
-        number = max((number for number in points if number in among), default=None)
-        if number is None:
-            raise RefusedError(f"nothing to undo: it goes back {UNDO_DEPTH} episodes at most")
+    def check_undo(self, number: int) -> None:
         try:
-            unpack(points[number].path.read_bytes(), only=(), verify=True)
-        except DamagedError as error:
-            raise RefusedError(f"cannot undo: {points[number].path} is damaged ({error})") from None
-        return number
+            unpack(self.undo_points()[number].path.read_bytes(), only=(), verify=True)
+        except (KeyError, DamagedError):
+            raise RefusedError(f"the state before episode {number} is damaged or gone") from None
 
     def undo(self, number: int, replacement: tuple[Episode, Line] | None = None) -> None:
         """Drop this episode and everything after it, and put `replacement` in its place."""
-        checkpoint = self._undo_points()[number]
+        checkpoint = self.undo_points()[number]
         intent: dict[str, Any] = {"episode": number, "checkpoint": checkpoint.serial}
         if replacement:
             intent["replacement"] = np.frombuffer(files.pack_episode(*replacement), np.uint8)
         files.commit(self.path / files.UNDO, pack(intent))
         self._settle()
 
-    def _undo_points(self) -> dict[int, Checkpoint]:
+    def undo_points(self) -> dict[int, Checkpoint]:
         found = self.run.checkpoints()
         return {each.before_episode: each for each in found if each.before_episode}
 

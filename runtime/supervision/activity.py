@@ -2,15 +2,22 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, NamedTuple
 
 from runtime.episode import Episode
 from runtime.errors import RefusedError
 from runtime.storage.history import History
-from runtime.supervision.commands import Command
+from runtime.supervision.commands import Command, Offer
 
 Spawn = Callable[[Coroutine[Any, Any, None]], object]
 """Starts a task that lives as long as the activity, and ends it by failing."""
+
+
+class Outcome(NamedTuple):
+    verdict: str
+    lines: list[str]
+    next: list[str]
+    """Commands to try."""
 
 
 class Activity:
@@ -27,6 +34,13 @@ class Activity:
 
     async def finish(self) -> None:
         """Called once everything has stopped, however that came about."""
+
+    def outcome(self) -> Outcome:
+        return Outcome("Finished", [f"{len(self.history.lines)} episodes were driven."], [])
+
+    def offers(self) -> dict[str, Offer]:
+        """Its own controls."""
+        return {"quit": Offer("Quit")}
 
     def command(self, command: Command) -> asyncio.Future[None] | None:
         """Its share of a command that the motors have obeyed. Slow work gives a future."""

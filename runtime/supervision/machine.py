@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from runtime.episode import Ending
 from runtime.errors import RefusedError
+from runtime.supervision.wording import HAZARDS, WAITS
 from runtime.task import RunMode
 
 Mode = Literal["idle", "policy", "takeover", "recording", "closed"]
@@ -17,14 +18,8 @@ Keys = tuple[float, float]
 RELEASED: Keys = (0.0, 0.0)
 
 ROUTINE = frozenset({Ending.LEFT_LANE, Ending.TURNED_BACK, Ending.TIME_LIMIT, Ending.CUT})
-HAZARDS = {
-    Ending.LINK_LOST: "The link to the robot is down. Reconnecting…",
-    Ending.STALE_CAMERA: "The camera has stopped sending pictures.",
-    Ending.PICKED_UP: "The robot is lifted. Put it down on the lane.",
-    Ending.CLIFF: "The robot sees a cliff. Back away from it, or lift the robot.",
-    Ending.ON_CHARGER: "The robot is on its charger. Put it on the lane when it has charged.",
-    Ending.LOW_BATTERY: "The battery is low. Charge the robot; the run goes on afterwards.",
-}
+START_S = 0.3
+"""A Start that has not turned the wheels by then is dropped."""
 
 
 class Transition(NamedTuple):
@@ -41,6 +36,15 @@ class ControlState:
     must_release: bool = False
     """Keys were held when something stopped the robot. They count again once let go."""
     hazard: Ending | None = None
+    wait: str | None = None
+    """Why no episode could begin now."""
+    due_s: float | None = None
+    """From an operator's Start until the wheels turn: the last moment at which they may."""
+
+    @property
+    def moving(self) -> bool:
+        """The wheels are turning, or may at any moment."""
+        return self.driver is not None or self.keys != RELEASED
 
     @property
     def driver(self) -> Driver | None:
@@ -50,16 +54,33 @@ class ControlState:
         demonstrating = self.mode in ("takeover", "recording")
         return "human" if demonstrating and self.keys != RELEASED and self.keys[0] >= 0 else None
 
-    def start(self, mode: Literal["policy", "recording"]) -> Transition:
-        if self.mode == mode:
-            return Transition(self)
+    def obstacle(self, mode: Literal["policy", "recording"]) -> str | None:
+        """Why `start` would be refused."""
         if self.mode != "idle":
-            raise RefusedError("stop the running episode first")
+            return None if self.mode == mode else "Stop it first."
         if self.hazard:
-            raise RefusedError(HAZARDS[self.hazard])
+            return HAZARDS[self.hazard]
         if self.keys != RELEASED:
-            raise RefusedError("let go of the drive keys first")
-        return Transition(replace(self, mode=mode))
+            return "Let go of the drive keys first."
+        in_the_way = self.run_mode.attended or mode == "recording"
+        return WAITS[self.wait] if self.wait and in_the_way else None
+
+    def start(self, mode: Literal["policy", "recording"], due_s: float) -> Transition:
+        if obstacle := self.obstacle(mode):
+            raise RefusedError(obstacle)
+        timed = self.mode == "idle" and mode == "policy" and self.run_mode.attended
+        return Transition(replace(self, mode=mode, due_s=due_s if timed else self.due_s))
+
+    def hold(self, wait: str | None) -> Transition:
+        """A Start is never queued: one that a wait overtakes is dropped."""
+        state = replace(self, wait=wait)
+        return state.halt(Ending.LATE_START) if wait and self.due_s else Transition(state)
+
+    def set_off(self, now_s: float) -> Transition:
+        """The first action is ready, or the time for it is up."""
+        if self.due_s and now_s > self.due_s:
+            return self.halt(Ending.LATE_START)
+        return Transition(replace(self, due_s=None))
 
     def halt(self, reason: Ending) -> Transition:
         """Stop, pause, emergency stop and undo. Nothing moves again until the operator says so."""
@@ -67,7 +88,8 @@ class ControlState:
             reason = Ending.DEMO_DONE  # Stop blames the policy, never the person
         held = self.must_release or self.keys != RELEASED
         mode: Mode = "closed" if self.mode == "closed" else "idle"
-        return Transition(replace(self, mode=mode, keys=RELEASED, must_release=held), reason)
+        state = replace(self, mode=mode, keys=RELEASED, must_release=held, due_s=None)
+        return Transition(state, reason)
 
     def close(self, reason: Ending) -> Transition:
         return replace(self, mode="closed").halt(reason)
@@ -77,23 +99,24 @@ class ControlState:
             return Transition(self, reason)
         return self.halt(reason)
 
-    def lose_operator(self) -> Transition:
+    def lose_operator(self, how: Ending) -> Transition:
         if self._drives_by_itself:
             return Transition(self)
-        return self.halt(Ending.OPERATOR_LOST)
+        return self.halt(how)
 
     def sense(self, hazard: Ending | None) -> Transition:
         state = replace(self, hazard=hazard)
         return state.fault(hazard) if hazard and hazard != self.hazard else Transition(state)
 
-    def press(self, keys: Keys) -> Transition:
+    def press(self, keys: Keys, demonstrates: bool = True) -> Transition:
         if keys != RELEASED and not self._may_drive(keys):
             state, ended_by = self.halt(Ending.TAKEOVER) if self.mode == "policy" else (self, None)
             return Transition(replace(state, keys=RELEASED, must_release=True), ended_by)
 
         state = replace(self, keys=keys, must_release=False)
         if self.mode == "policy" and keys != RELEASED:
-            state = replace(state, mode="takeover" if self.running and keys[0] >= 0 else "idle")
+            taken_over = demonstrates and self.running and keys[0] >= 0
+            state = replace(state, mode="takeover" if taken_over else "idle", due_s=None)
             return Transition(state, Ending.TAKEOVER)
         if self.driver == "human" and state.driver is None:
             mode: Mode = "recording" if self.mode == "recording" else "idle"

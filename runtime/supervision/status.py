@@ -1,30 +1,25 @@
 """What is happening, as `GET /status` gives it. docs/api.md is its reference."""
 
+import time
 from typing import Any
 
 from runtime.driving.task import RobotTask
+from runtime.episode import Ending
 from runtime.storage.history import History
-from runtime.supervision.machine import HAZARDS, ControlState
+from runtime.supervision.machine import ControlState
 from runtime.supervision.supervisor import Supervisor
+from runtime.supervision.wording import HAZARDS, WAITS
 from runtime.task import RunMode
-
-ADVICE = {
-    "idle": "Put the robot on the lane, then press Enter.",
-    "policy": "Press Enter the moment the robot leaves the lane.",
-    "takeover": "You are driving, and the robot learns from it. Let go to finish.",
-    "recording": "Drive with W A D; the robot learns from it. Enter finishes.",
-    "closed": "Saving and closing.",
-}
-UNATTENDED_ADVICE = {"idle": "Paused. Enter goes on.", "policy": "Running by itself. P pauses."}
 
 
 def status_of(supervisor: Supervisor, history: History, robot: RobotTask | None) -> dict[str, Any]:
     state, recorder, result = supervisor.state, supervisor.recorder, history.result
-    phase = recorder.kind if recorder is not None and state.mode != "idle" else "waiting"
     status: dict[str, Any] = {
-        "phase": "finished" if state.mode == "closed" else phase,
+        "clock_s": time.perf_counter(),
+        "phase": _phase(supervisor, robot),
         "mode": state.mode,
-        "next": _advice(state),
+        "next": _advice(state, robot),
+        "last_stop": supervisor.last_stop and supervisor.last_stop._asdict(),
         "episode": history.next_number - (not state.running),
         "episode_steps": len(recorder or ()) if state.running else 0,
         "kept_episodes": len(history.lines),
@@ -37,11 +32,14 @@ def status_of(supervisor: Supervisor, history: History, robot: RobotTask | None)
         "recent_returns": list(history.recent_returns),
         "last_test": result
         and {"steps": history.steps_at_test, **result.model_dump(exclude_unset=True)},
+        "progress": None,
+        "outcome": None,
         "realtime": state.run_mode.real_time,
         "robot": None,
         "timing": {},
     }
     if robot:
+        status["stops"] += robot.calls
         status["robot"] = {
             "speed": robot.command[0],
             "steering": robot.command[1],
@@ -49,6 +47,7 @@ def status_of(supervisor: Supervisor, history: History, robot: RobotTask | None)
             "battery_v": robot.link.latest and robot.link.latest.battery_v,
             "link": robot.link.problem or "ok",
             "frame_age_ms": round(robot.link.age_s * 1000),
+            "frozen": state.hazard in (Ending.LINK_LOST, Ending.STALE_CAMERA),
             "hazard": state.hazard,
             "lane": robot.tracker and robot.tracker.estimate._asdict(),
         }
@@ -61,9 +60,41 @@ def status_of(supervisor: Supervisor, history: History, robot: RobotTask | None)
     return status
 
 
-def _advice(state: ControlState) -> str:
-    if state.hazard:
-        return HAZARDS[state.hazard]
-    if state.mode == "policy" and state.run_mode is RunMode.HANDS_FREE:
-        return "Hands-free: it backs into the lane by itself. Stay near; P pauses."
-    return (ADVICE if state.run_mode.attended else ADVICE | UNATTENDED_ADVICE)[state.mode]
+def progress(label: str, done: int, total: int) -> dict[str, Any]:
+    return {"label": label, "done": done, "total": total}
+
+
+def _phase(supervisor: Supervisor, robot: RobotTask | None) -> str:
+    state, recorder = supervisor.state, supervisor.recorder
+    if state.mode == "closed":
+        return "saving"
+    if state.wait:
+        return state.wait
+    if recorder is None or not state.driver or state.due_s:
+        return "waiting"
+    return "backing" if robot and robot.backing else recorder.kind
+
+
+def _advice(state: ControlState, robot: RobotTask | None) -> str:
+    if state.mode == "closed":
+        return "Saving and closing."
+    if state.hazard and robot:
+        reading = robot.link.latest
+        remedy = robot.link.remedy if robot.link.problem else reading and reading.advice
+        return f"{HAZARDS[state.hazard]} {remedy or ''}".rstrip()
+    if state.mode == "takeover":
+        return "You are driving, and the robot learns from it. Let go to finish."
+    if state.mode == "recording":
+        return "Drive forwards by hand, and the robot learns from it. Then press Finish."
+    if not state.run_mode.attended:
+        return "It is running by itself." if state.mode == "policy" else "Paused, until Go on."
+    hands_free = state.run_mode is RunMode.HANDS_FREE
+    if state.mode == "policy" and hands_free:
+        return "Hands-free: it drives, backs up and drives again, until you pause it. Stay near."
+    if state.mode == "policy":
+        return "Press Stop the moment the robot leaves the lane."
+    if state.wait:
+        return WAITS[state.wait]
+    place = "Put back sets the robot on the lane." if robot and robot.simulator else ""
+    then = "It then drives on and on, until you pause it." if hands_free else ""
+    return f"{place or 'Put the robot on the lane.'} Then press Start. {then}".rstrip()

@@ -14,7 +14,7 @@ from runtime.task import Task
 from runtime.threads import keep_torch_to_this_thread
 
 Service = Callable[[Controls], Coroutine[Any, Any, None]]
-"""Runs beside an activity until it is cancelled: the console, the terminal."""
+"""Runs beside an activity until it is cancelled, as the terminal does."""
 
 WATCH_S = 0.02
 SWITCH_S = 0.0005
@@ -25,14 +25,16 @@ async def supervise(
     task: Task,
     supervisor: Supervisor,
     notices: Notices,
+    console: Service,
     services: Sequence[Service],
     prepare: Callable[[], Awaitable[Activity]],
 ) -> None:
     """Connect, prepare the activity, and run it until it ends or the supervisor closes.
 
     When any task fails, the motors stop first; then the rest end, and that failure is raised.
+    The console goes on until all is saved, and returns once it has shown the outcome.
     """
-    activity: Activity | None = None
+    begun: tuple[Activity, Controls] | None = None
     robot = task if isinstance(task, RobotTask) else None
     running: set[asyncio.Task[None]] = set()
 
@@ -46,12 +48,14 @@ async def supervise(
         spawned.add_done_callback(lambda _: work.close())  # it may be cancelled before it starts
 
     async def main() -> None:
-        nonlocal activity
+        nonlocal begun
         if robot:
             spawn(robot.link.capture(supervisor.sense))
             await robot.link.next()
         activity = await prepare()
         controls = Controls(supervisor, activity, robot, notices)
+        begun = activity, controls
+        group.create_task(guarded(console(controls)))
         checks = supervisor.sense, supervisor.pass_on_notices
         spawn(_watchdog(*checks, controls.check_presence, activity.check))
         for service in services:
@@ -71,10 +75,12 @@ async def supervise(
             supervisor.pass_on_notices()
             for each in running:
                 each.cancel()
-    if supervisor.failure:
-        notices.log.error("failed", exc_info=supervisor.failure)
-    if activity:
-        await guarded(activity.finish())  # save what can be saved, and report the first cause
+        await asyncio.gather(*running, return_exceptions=True)
+        if supervisor.failure:
+            notices.log.error("failed", exc_info=supervisor.failure)
+        if begun:
+            await guarded(begun[0].finish())  # save what can be saved, and report the first cause
+            begun[1].conclude()
     if supervisor.failure:
         raise supervisor.failure
 

@@ -8,6 +8,7 @@ from runtime.episode import Episode
 from runtime.errors import RefusedError, Tell, UserError
 from runtime.learning.trainer import Trainer
 from runtime.storage.lines import Line
+from runtime.storage.store import UNDO_DEPTH
 from runtime.storage.writer import Writer
 
 LAST_BACKUP_S = 60
@@ -21,6 +22,8 @@ class Checkpoints:
         """Keeps a state from before an undo from being written after it."""
         self._in_step = False
         """False while the learner holds something other than what the files describe."""
+        self.undoable: list[int] = []
+        """The episodes that have an undo point, or are about to."""
         self._wanted = asyncio.Event()
         self._next_backup: asyncio.Future[None] = asyncio.Future()
 
@@ -59,7 +62,16 @@ class Checkpoints:
     async def keep_policy(self, test: int, weights: Weights) -> None:
         await self._writer(self._store.add_policy, test, weights)
 
+    async def latest_policy(self) -> tuple[int, Weights] | None:
+        """Of the last test that began, with that test's number."""
+        try:
+            return await self._writer(self._store.run.latest_policy)
+        except UserError as error:
+            self._tell(str(error))
+            return None
+
     async def keep_undo_point(self, state: asyncio.Future[bytes], episode: int) -> None:
+        self.undoable = sorted({*self.undoable, episode})[-UNDO_DEPTH:]
         async with self._turn:
             await self._writer(self._store.add_checkpoint, await state, episode)
 
@@ -74,16 +86,15 @@ class Checkpoints:
             experience = await self._writer(run.experience, lines)
             for problem in await self._trainer.restore(state, experience):
                 self._tell(problem)
-            self._in_step = True
+            self._in_step, self.undoable = True, sorted(await self._writer(self._store.undo_points))
         return lines
 
-    async def undo(self, among: range, replacement: tuple[Episode, Line] | None = None) -> int:
-        """Go back to before the last of these episodes that has an undo point; `restore` next."""
+    async def undo(self, number: int, replacement: tuple[Episode, Line] | None = None) -> None:
+        """Go back to before this episode; `restore` next."""
         async with self._turn:
-            number = await self._writer(self._store.undo_point, among)
+            await self._writer(self._store.check_undo, number)
             self._in_step = False
             await self._writer(self._store.undo, number, replacement)
-        return number
 
     async def episode(self, number: int) -> Episode:
         try:

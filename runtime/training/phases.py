@@ -14,9 +14,10 @@ from runtime.errors import RefusedError
 from runtime.learning.trainer import Trainer
 from runtime.storage.history import History
 from runtime.storage.writer import Writer
-from runtime.supervision.activity import Activity, Spawn
-from runtime.supervision.commands import Command
+from runtime.supervision.activity import Activity, Outcome, Spawn
+from runtime.supervision.commands import Command, Offer
 from runtime.supervision.notices import Notices
+from runtime.supervision.status import progress
 from runtime.supervision.supervisor import Supervisor
 from runtime.training.checkpoints import Checkpoints
 from runtime.training.corrections import Corrections
@@ -24,6 +25,7 @@ from runtime.training.journal import Journal
 from runtime.training.plan import Plan
 from runtime.training.schedule import Schedule
 from runtime.training.stream import Stream
+from runtime.training.summary import outcome_of, progress_of
 from runtime.training.tests import Tests
 
 
@@ -48,19 +50,24 @@ class Training(Activity):
         self._journal = Journal(writer, self.history, plan.task, plan.reward)
         self._tests = Tests(self.history, run.test_episodes or 0, self.schedule.confirms)
         self._corrections = Corrections(self._checkpoints, self._journal, self.history, tell)
-        self._busy_with: str | None = "starting"
+        self._learned_before_wait = 0
+        self._waits = trainer.lockstep or learning.learn == "between_episodes"
+        """Each episode waits for the learner."""
         self._unsaved: Recorder | None = None
         self._committing = False
 
-    async def open(self) -> None:
+    async def open(self, *, again: bool = False) -> None:
         """Take the history and the learner's state from the run directory."""
         self.history.replace(await self._checkpoints.restore())
         self._trainer.allow(self.schedule.allowance(self.history))
+        self._tests.number = None
+        if begun := await self._checkpoints.latest_policy():
+            self._tests.go_on(*begun)
         if isinstance(robot := self._task, RobotTask) and robot.simulator:
             last = self.history.last_learned
             with contextlib.suppress(RefusedError):  # its file is damaged, as has been said
                 robot.go_on_from(await self.episode(last) if last else None)
-            if last and robot.mode.attended and self._busy_with == "starting":
+            if last and robot.mode.attended and not again:
                 robot.return_to_training(self._settings.seed)  # no reset moves it, in a rehearsal
 
     async def run(self, spawn: Spawn) -> None:
@@ -68,14 +75,12 @@ class Training(Activity):
         spawn(self._checkpoints.back_up_every(self._settings.backup_s))
         supervisor, tests, battery_low = self._supervisor, self._tests, False
         while True:
-            self._busy_with = None
-            supervisor.changed.clear()
             was_low, battery_low = battery_low, supervisor.state.hazard is Ending.LOW_BATTERY
             if battery_low and not was_low:
                 self._checkpoints.ask_for_backup()
             if self._corrections:
-                self._busy_with = "undoing"
-                await self._corrections.make_next(self._reopen)
+                supervisor.hold("undoing")
+                await self._corrections.make(self._reopen)
             elif not tests.number and (tests.wanted or self.schedule.test_due(self.history)):
                 if await self._caught_up():
                     number = tests.begin(self._trainer.published.weights)
@@ -83,9 +88,14 @@ class Training(Activity):
             elif not tests.number and self.schedule.finished(self.history):
                 if await self._caught_up():
                     return
+            elif self._waits and self._trainer.behind and supervisor.state.driver != "human":
+                await self._caught_up()
             elif supervisor.state.driver:
+                supervisor.hold(None)
                 await self._play_episode(spawn)
             else:
+                supervisor.hold(None)
+                supervisor.changed.clear()
                 await supervisor.changed.wait()
 
     def check(self) -> None:
@@ -97,50 +107,72 @@ class Training(Activity):
             await self._save(self._unsaved, None)
         self.history.replace(await self._checkpoints.close())
 
+    def outcome(self) -> Outcome:
+        return outcome_of(self.schedule, self._tests, self.history, self._task, self.stored.path)
+
+    def offers(self) -> dict[str, Offer]:
+        unsaved, testing = bool(self._unsaved), self._tests.number or self._tests.wanted
+        return {
+            "undo": self._corrections.undo_offer(unsaved),
+            "trim": self._corrections.trim_offer(unsaved or self._supervisor.state.moving),
+            "test": Offer("Test", "A test is under way." if testing else None),
+            "checkpoint": Offer("Checkpoint", anyone=True),
+            "quit": Offer("Save and quit"),
+        }
+
     def command(self, command: Command) -> asyncio.Future[None] | None:
         match command.command:
             case "test":
-                self._tests.wanted = not self._tests.number
+                self._tests.wanted = True
                 self._supervisor.changed.set()
             case "checkpoint":
                 return self._checkpoints.ask_for_backup()
-            case "undo":
-                return self._corrections.undo(running=self._unsaved is not None)
-            case "trim":
-                return self._corrections.trim(command.episode, command.steps)
+            case "undo" | "trim" as name:
+                fixes, unsaved = self._corrections, bool(self._unsaved)
+                done = fixes.undo(unsaved) if name == "undo" else fixes.trim(command.steps)
+                self._supervisor.hold("undoing")
+                return done
         return None
 
     async def episode(self, number: int) -> Episode:
         return await self._checkpoints.episode(number)
 
     def amend(self, status: dict[str, Any]) -> None:
-        recorder, progress = self._unsaved, self._trainer.latest
-        status["phase"] = self._busy_with or status["phase"]
+        recorder, latest, allowance = self._unsaved, self._trainer.latest, self._trainer.allowance
         if status["phase"] == "waiting" and self._tests.number and self._task.mode.attended:
             status["phase"] = "test"
         if recorder:  # it counts as running until it is saved
             status |= {"episode": self.history.next_number, "episode_steps": len(recorder)}
             status["steps"] += len(recorder) * (recorder.kind in ("warmup", "train"))
-        status["timing"]["learner_cpu_s"] = round(progress.cpu_s, 3)
+            status["stops"] += int(recorder.moments[0].signals.get("helped", 0))
+        status["timing"]["learner_cpu_s"] = round(latest.cpu_s, 3)
         status |= {
-            "updates": progress.updates,
-            "updates_due": max(0, self._trainer.allowance - progress.updates),
+            "updates": latest.updates,
+            "updates_due": max(0, allowance - latest.updates),
             "last_step": self.schedule.last_step,
-            "metrics": progress.metrics,
+            "progress": progress_of(self.schedule, self._tests, status["steps"], self._task),
+            "metrics": latest.metrics,
             "run_dir": str(self.stored.path),
         }
+        if status["phase"] == "learning" and self._task.mode.real_time:
+            done, total = (n - self._learned_before_wait for n in (latest.updates, allowance))
+            status["progress"] = progress(f"Learning: {done:,} of {total:,} updates", done, total)
+
+    def _hold_for_learner(self) -> None:
+        if self._supervisor.state.wait != "learning":
+            self._learned_before_wait = self._trainer.latest.updates
+            self._supervisor.hold("learning")
 
     async def _caught_up(self) -> bool:
         """Wait for the learner, but not past a command that should come first."""
-        self._busy_with = "learning"
+        self._hold_for_learner()
+        self._supervisor.changed.clear()
         return await self._trainer.catch_up(unless=self._supervisor.changed)
 
     async def _play_episode(self, spawn: Spawn) -> None:
         driver, trainer = self._supervisor.state.driver, self._trainer
-        waits = trainer.lockstep or self.schedule.learning.learn == "between_episodes"
-        if waits and driver == "policy" and not await self._caught_up():
-            return
-        self._busy_with = None
+        if self._waits and driver == "policy":
+            await trainer.catch_up()  # it has, and this takes its weights
         kind: Kind = "warmup" if self.schedule.acts_at_random(self.history) else "train"
         kind = "demo" if driver == "human" else "test" if self._tests.number else kind
         recorder = Recorder(kind, self._task.format.observation.stack)
@@ -152,6 +184,8 @@ class Training(Activity):
             spawn(self._checkpoints.keep_undo_point(trainer.state(), self.history.next_number))
         self._unsaved = recorder
         await self._supervisor.play(script, recorder)
+        if self._waits and recorder and kind != "test" and not self._corrections:
+            self._hold_for_learner()
         await self._save(recorder, stream)
 
     async def _script(self, kind: Kind, stream: Stream) -> Script:
@@ -194,8 +228,17 @@ class Training(Activity):
         if line.result and stream:
             self._tests.number = None
             self._tell(self.history.describe_test(line.result))
+            self._supervisor.hold("saving")
             await self._checkpoints.back_up()
 
-    async def _reopen(self, first_changed: int) -> None:
-        await self.open()
-        self._tests.take_back(first_changed)
+    async def _reopen(self, first_changed: int) -> str:
+        """Says what has become of a test that lost episodes."""
+        tests, undone = self._tests, [x for x in self.history.lines if x.episode >= first_changed]
+        touched = tests.number or any(line.test for line in undone)
+        tests.wanted |= bool(undone) and undone[0].test == first_changed
+        await self.open(again=True)
+        if tests.number:
+            return "The test goes on, after {} of its {} episodes.".format(*tests.tally)
+        if tests.wanted:
+            return "The test begins again."
+        return "The test after it is dropped too." if touched else ""

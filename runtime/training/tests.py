@@ -22,14 +22,21 @@ class Tests:
         self.number, self.weights, self.wanted = self._history.next_number, weights, False
         return self.number
 
-    def judged(self, line: Line, goal: Goal) -> Line:
-        """The line of one of its episodes, with the result if that is the last.
+    def go_on(self, number: int, weights: Weights) -> None:
+        """With a stored test, if it has no result and nothing was trained after it began."""
+        later = [line for line in self._history.lines if line.episode >= number]
+        if not any(line.result or line.trains for line in later):
+            self.number, self.weights = number, weights
 
-        An episode that a pause or a fault cut short does not count.
-        """
-        latest = [*self._history.lines[line.test - line.episode - 1 :], line]
-        scored = [each for each in latest if each.test == line.test and each.scored]
-        result = self.result(scored, goal) if line.scored else None
+    @property
+    def tally(self) -> tuple[int, int]:
+        """Of the running test: the episodes that have counted, and how many it needs."""
+        done = len(self._scored())
+        return done, self._episodes + CONFIRMING_EPISODES * (done >= self._episodes)
+
+    def judged(self, line: Line, goal: Goal) -> Line:
+        """The line of one of its episodes, with the result if that is the last."""
+        result = self.result([*self._scored(), line], goal) if line.scored else None
         return line.model_copy(update={"result": result}) if result else line
 
     def result(self, scored: list[Line], goal: Goal) -> Result | None:
@@ -47,7 +54,7 @@ class Tests:
         solved = passed and reached.count(False) <= CONFIRMING_MISSES
         return Result(**figures, laps=sum(line.laps >= 1 for line in scored), solved=solved)
 
-    def take_back(self, first_changed: int) -> None:
-        """After an undo. A test that lost only its own episodes begins again."""
-        if self.number and self.number >= first_changed:
-            self.number, self.wanted = None, self.number == first_changed
+    def _scored(self) -> list[Line]:
+        """An episode that a pause or a fault cut short does not count."""
+        latest = self._history.lines[(self.number or 0) - self._history.next_number - 1 :]
+        return [line for line in latest if line.test == self.number and line.scored]

@@ -17,11 +17,15 @@ export function drawCurve(canvas, lines) {
   const colour = (name) => getComputedStyle(canvas).getPropertyValue(`--${name}`);
 
   const training = lines.filter((line) => line.kind === "warmup" || line.kind === "train");
-  const tests = lines.filter((line) => line.result);
+  // An evaluation trains nothing, so each of its episodes is a point.
+  const evaluation = lines.length > 0 && lines.every((line) => line.kind === "test" && !line.test);
+  const asTest = (line) => ({ total_steps: line.episode, result: { mean: line.return, min: line.return, max: line.return } });
+  const tests = evaluation ? lines.map(asTest) : lines.filter((line) => line.result);
+  document.getElementById("chart-title").textContent = `Return by ${evaluation ? "episode" : "step"}`;
   const values = [...training.map((line) => line.return), ...tests.flatMap(({ result }) => [result.min, result.max])];
   const low = values.reduce((a, b) => Math.min(a, b), 0);
-  const high = values.reduce((a, b) => Math.max(a, b), low + 1);
-  const lastStep = Math.max(100, lines.at(-1)?.total_steps ?? 0);
+  const high = values.reduce((a, b) => Math.max(a, b), low + 4);
+  const lastStep = evaluation ? Math.max(4, lines.length) : Math.max(100, lines.at(-1)?.total_steps ?? 0);
   const x = (steps) => MARGIN.left + (steps / lastStep) * (width - MARGIN.left - MARGIN.right);
   const y = (value) => MARGIN.top + ((high - value) / (high - low)) * (height - MARGIN.top - MARGIN.bottom);
   const stroke = (points) => {

@@ -79,13 +79,14 @@ class Ring:
 
     def observations(self, frame: Indices, first_frame: Indices) -> dict[str, NDArray[Any]]:
         """At these frames, with each image stacked back to its episode's first at most."""
-        stacked = np.maximum(frame[:, None] + np.arange(1 - self._stack, 1), first_frame[:, None])
-        return {
-            key: ring.take(frame, axis=0, mode="wrap")
-            if key == "vector"
-            else ring.take(stacked, axis=0, mode="wrap").reshape(len(frame), -1, *ring.shape[2:])
-            for key, ring in self._frames.items()
-        }
+        seen = {}
+        if (vectors := self._frames.get("vector")) is not None:
+            seen["vector"] = vectors.take(frame, axis=0, mode="wrap")
+        if (images := self._frames.get("image")) is not None:
+            stacked = frame[..., None] + np.arange(1 - self._stack, 1)
+            taken = images.take(np.maximum(stacked, first_frame[:, None]), axis=0, mode="wrap")
+            seen["image"] = taken.reshape(*frame.shape, -1, *images.shape[2:])
+        return seen
 
     def _forget_overwritten(self) -> None:
         self.oldest = max(self.oldest, self.steps - self.capacity)

@@ -25,6 +25,7 @@ class Transitions:
     ) -> None:
         self._ring, self._size, self._scale, self._device = ring, settings.batch_size, scale, device
         self.picker = Priorities(ring, settings) if settings.priority_exponent else Uniform(ring)
+        self._views = np.outer([0, 1], np.arange(self._size) < self._size // 2)
         self._ahead = np.arange(settings.n_step)
         self._discounts = (settings.gamma ** np.arange(settings.n_step + 1)).astype(np.float32)
 
@@ -37,27 +38,30 @@ class Transitions:
         taken, frame = inside.sum(axis=1), ring.frame[slots]
 
         mirrored = self._size // 2 * (ring.views - 1)
-        view = (np.arange(self._size) < mirrored).astype(np.intp)
+        view = self._views[ring.views - 1]
         rewards = (ring.rewards[view[:, None], window_slots] * inside) @ self._discounts[:-1]
         discounts = self._discounts[taken] * ring.continues[(steps + taken - 1) % ring.capacity]
+        seen = self._observations(np.array([frame, frame + taken]), first_frame, mirrored)
         batch = Batch(
-            observation=self._observations(frame, first_frame, mirrored),
+            observation={key: both[0] for key, both in seen.items()},
             action=self._tensor(ring.actions[view, slots]),
             reward=self._tensor(rewards / reward_scale),
             discount=self._tensor(discounts),
-            next_observation=self._observations(frame + taken, first_frame, mirrored),
+            next_observation={key: both[1] for key, both in seen.items()},
             weight=self._tensor(weights),
             demonstrated=self._tensor(ring.demonstrated[slots]),
             episodes=ring.episodes,
         )
         return batch, slots
 
-    def _observations(self, frame: Indices, first: Indices, mirrored: int) -> dict[str, Tensor]:
-        seen = {k: torch.from_numpy(v) for k, v in self._ring.observations(frame, first).items()}
+    def _observations(self, frames: Indices, first: Indices, mirrored: int) -> dict[str, Tensor]:
+        """(2, B, ...): before and after in one pass, as each pass has a fixed cost."""
+        seen = {k: torch.from_numpy(v) for k, v in self._ring.observations(frames, first).items()}
         if mirrored:
-            seen["image"][:mirrored] = seen["image"][:mirrored].flip(-1)
-        return {key: self._tensor(values) for key, values in self._scale(seen).items()}
+            seen["image"][:, :mirrored] = seen["image"][:, :mirrored].flip(-1)
+        seen = self._scale(seen)
+        return seen if self._device == "cpu" else {k: v.to(self._device) for k, v in seen.items()}
 
-    def _tensor(self, values: NDArray[Any] | Tensor) -> Tensor:
-        tensor = values if isinstance(values, Tensor) else torch.from_numpy(values)
+    def _tensor(self, values: NDArray[Any]) -> Tensor:
+        tensor = torch.from_numpy(values)
         return tensor if self._device == "cpu" else tensor.to(self._device)

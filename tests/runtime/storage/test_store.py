@@ -104,9 +104,10 @@ def test_undo_goes_deep_and_takes_tensorboards_points_and_the_best_policy_with_i
     store.add_policy(12, {})
     for number in range(12, 12 - UNDO_DEPTH, -1):
         store = reopen(store)
-        store.undo(store.undo_point(range(number + 1)))
-    with pytest.raises(RefusedError, match="nothing to undo"):
-        store.undo_point(range(13 - UNDO_DEPTH))
+        store.check_undo(number)
+        store.undo(number)
+    with pytest.raises(RefusedError, match="damaged or gone"):
+        store.check_undo(12 - UNDO_DEPTH)
     play(store, 5, steps=9)
     events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
     assert [point.value for point in events.Scalars("episode/return")] == [5, 5, 5, 5, 9]

@@ -6,17 +6,21 @@ from hypothesis import strategies as st
 
 from runtime.episode import Ending
 from runtime.errors import RefusedError
-from runtime.supervision.machine import HAZARDS, RELEASED, ControlState
+from runtime.supervision.machine import RELEASED, ControlState
+from runtime.supervision.wording import HAZARDS
 from runtime.task import RunMode
 
 FORWARD, BACK = (0.6, 0.2), (-0.6, 0.0)
 events = st.one_of(
-    st.tuples(st.just("start"), st.sampled_from(["policy", "recording"])),
+    st.tuples(st.just("start"), st.sampled_from(["policy", "recording"]), st.just(1.0)),
+    st.tuples(st.just("hold"), st.sampled_from([None, "learning"])),
+    st.tuples(st.just("set_off"), st.sampled_from([0.5, 1.5])),
     st.tuples(st.just("halt"), st.sampled_from(["stop", "pause", "estop", "undo"])),
     st.tuples(st.just("press"), st.sampled_from([RELEASED, FORWARD, BACK, (0.0, 1.0)])),
     st.tuples(st.just("sense"), st.sampled_from([None, None, None, *HAZARDS])),
     st.tuples(st.just("end_episode"), st.sampled_from([None, "time_limit", "late_policy"])),
-    st.sampled_from([("begin_episode",), ("lose_operator",), ("fault", "late_policy")]),
+    st.sampled_from([("lose_operator", "operator_lost"), ("fault", "late_policy")]),
+    st.just(("begin_episode",)),
 )
 
 
@@ -79,4 +83,4 @@ def test_only_reversing_is_allowed_at_a_cliff():
     assert not moves(state.press(FORWARD).state)
     assert state.press(BACK).state.keys == BACK
     with pytest.raises(RefusedError, match="cliff"):
-        state.start("policy")
+        state.start("policy", 1.0)

@@ -64,7 +64,7 @@ def test_trimming_moves_the_failure_and_relearns(rehearsal):
     number = play(rehearsal, 12)["episode"]
     whole = Run(rehearsal.run).episode(number)
     assert "from 1 to" in rehearsal.send("trim", 409, episode=number, steps=999)["error"]
-    assert "only the last" in rehearsal.send("trim", 409, episode=number + 1, steps=3)["error"]
+    assert "is for episode" in rehearsal.send("trim", 409, episode=number + 1, steps=3)["error"]
 
     status = rehearsal.send("trim", episode=number, steps=6)
     trimmed = Run(rehearsal.run).episode(number)
