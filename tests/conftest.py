@@ -3,6 +3,7 @@ import shutil
 import zipfile
 
 import pytest
+import torch
 from filelock import FileLock
 from hypothesis import settings
 
@@ -11,6 +12,7 @@ from tests.support import FIXTURES, QUICK
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+torch.set_num_threads(1)  # the workers keep every core busy as it is
 
 
 @pytest.fixture(scope="session")

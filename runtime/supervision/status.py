@@ -95,6 +95,6 @@ def _advice(state: ControlState, robot: RobotTask | None) -> str:
         return "Press Stop the moment the robot leaves the lane."
     if state.wait:
         return WAITS[state.wait]
-    place = "Put back sets the robot on the lane." if robot and robot.simulator else ""
-    then = "It then drives on and on, until you pause it." if hands_free else ""
-    return f"{place or 'Put the robot on the lane.'} Then press Start. {then}".rstrip()
+    how = " with Put back" if robot and robot.simulator else ""
+    then = " It then drives on and on, until you pause it." if hands_free else ""
+    return f"Set the robot on the lane{how}, then press Start.{then}"

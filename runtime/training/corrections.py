@@ -32,7 +32,7 @@ class Corrections:
         among = range(self._history.last_learned or 1, last + 1)
         first = max((n for n in self._checkpoints.undoable if n in among), default=None)
         if first and not self:
-            return Offer(f"Undo {first}" + (f" to {last}" if last > first else ""), episode=first)
+            return Offer(f"Undo #{first}" + (f"–{last}" if last > first else ""), episode=first)
         deep = f"Undo goes back {UNDO_DEPTH} episodes at most."
         empty = "There is no episode to undo yet." if not self._history.last_learned else deep
         return Offer("Undo", BUSY if self else empty)

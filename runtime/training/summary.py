@@ -35,8 +35,7 @@ def outcome_of(
         effort += f", {history.driving_s:,.0f} s of driving, {history.stops + robot.calls} stops"
     lines = [f"{effort}.", *([history.describe_test(history.result)] if history.result else [])]
     if tests.number:
-        lines.append("A test is unfinished after {} of its {} episodes.".format(*tests.tally))
-        lines[-1] += " `resume` goes on with it."
+        lines.append("A test has had {} of its {} episodes; resume goes on.".format(*tests.tally))
 
     folder = shlex.quote(run.as_posix())
     more_steps = f" --steps {max(2 * history.steps, 1000)}" if finished else ""

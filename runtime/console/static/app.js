@@ -5,6 +5,7 @@ import { showControls } from "./controls.js";
 import { $, element, notify, number, setText } from "./dom.js";
 import { releaseAll } from "./driving.js";
 import { followEpisodes, forgetEpisodes } from "./episodes.js";
+import { closeReplay } from "./replay.js";
 import { showView } from "./view.js";
 
 let status, noticeNumber;
@@ -30,6 +31,8 @@ function showFigures(old) {
 }
 
 function showOutcome({ verdict, lines, next }) {
+  if ($("outcome").hidden) scrollTo(0, 0);
+  closeReplay();
   $("outcome").hidden = false;
   setText($("verdict"), verdict);
   $("outcome-lines").replaceChildren(...lines.map((line) => element("p", line)));

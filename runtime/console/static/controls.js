@@ -36,6 +36,7 @@ export function showControls({ controls, operator, mode }) {
     setRefusal(button, button.dataset.control === "release" && !operator ? "Nobody has control." : refusalOf(offer));
   }
   $("pad").hidden = !offers.drive;
+  for (const button of $("pad").children) setRefusal(button, taken);
   $("toggle").hidden = !offers.toggle;
   if (offers.toggle) {
     const blind = toggleStops() && offers.toggle.command === "start";
@@ -44,7 +45,7 @@ export function showControls({ controls, operator, mode }) {
     setRefusal($("toggle"), toggleStops() ? null : refusalOf(offers.toggle));
   } else $("confirm").hidden = true;
   offerTrim(offers.trim && { ...offers.trim, refusal: refusalOf(offers.trim) });
-  if (wasIdle && mode === "policy") {
+  if (wasIdle && mode !== "idle") {
     document.activeElement.blur(); // Enter must mean Stop now, and the camera must be in view
     closeReplay();
   }

@@ -37,7 +37,7 @@ async function fetchLines() {
   while (wanted.revision !== revision || wanted.kept_episodes > lines.length) {
     if (wanted.revision !== revision) {
       [lines, revision] = [[], wanted.revision];
-      if (!wanted.outcome) closeReplay();
+      closeReplay();
     }
     const page = await get(`/episodes?skip=${lines.length}`);
     if (page.revision !== revision) return; // the next status brings the new one

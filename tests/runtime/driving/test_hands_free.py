@@ -100,8 +100,26 @@ def test_on_a_real_link_it_waits_to_be_armed_and_stop_wins_while_it_backs(tmp_pa
         with Job(*link, *options, cwd=tmp_path) as job, job.present():
             assert job.status()["robot"]["lane"]["confidence"] > 0
             assert all(command.is_stop for command in emulator.wheel_commands)
-            job.send("start")
-            job.status(lambda s: s["kept_episodes"] >= 2 and s["robot"]["speed"] < 0)
+            assert "drives on and on" in job.status()["next"]
+            job.drive(1)
+            backing = job.status(lambda s: s["kept_episodes"] >= 2 and s["robot"]["speed"] < 0)
+            assert backing["phase"] == "backing"
+            assert backing["controls"]["toggle"]["command"] == "pause"
             job.send("estop", client="an onlooker")
             job.status(lambda _: emulator.wheel_commands[-1].is_stop)
             assert job.status()["mode"] == "idle"
+
+            emulator.put_back()
+            job.drive(1)
+            job.status(lambda s: s["robot"]["speed"] < 0)
+            emulator.faults.jammed, before = True, len(emulator.wheel_commands)
+            status = job.status(lambda s: s["mode"] == "idle")
+            assert "its treads do not turn" in status["last_stop"]["text"]
+            assert len(emulator.wheel_commands) - before < 25
+            assert status["stops"] == 1
+
+            emulator.faults.jammed = False
+            emulator.put_back()
+            assert job.drive(2)["stops"] == 1
+            job.send("pause")
+            assert job.last_line()["helped"] and job.status()["stops"] == 1

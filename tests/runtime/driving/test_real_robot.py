@@ -1,5 +1,6 @@
 """The main command on each link, judged by what the emulated robot received."""
 
+import contextlib
 import json
 import re
 import socket
@@ -142,10 +143,19 @@ def test_an_outside_library_gets_the_robot_with_the_safety_layer(capsys):
 
     def be_present():
         while not gone.wait(0.1):
-            post("heartbeat")
+            with contextlib.suppress(OSError):  # the console has closed
+                post("heartbeat")
+
+    def status():
+        with urllib.request.urlopen(url + "status") as response:
+            return json.load(response)
+
+    def start_when_asked():
+        until(lambda: not status()["controls"]["start"]["refusal"])
+        post("start")
 
     def reset():
-        threading.Timer(0.3, post, ["start"]).start()
+        threading.Thread(target=start_when_asked).start()
         return env.reset()[0]
 
     with AppEmulator() as emulator:
@@ -156,6 +166,8 @@ def test_an_outside_library_gets_the_robot_with_the_safety_layer(capsys):
         operator = threading.Thread(target=be_present)
         operator.start()
         try:
+            assert "has not asked" in until(lambda: status()["controls"]["start"]["refusal"])
+            assert not {"undo", "record", "test", "checkpoint"} & status()["controls"].keys()
             assert reset() in env.observation_space
             assert all(command.is_stop for command in emulator.wheel_commands)
             _, reward, terminated, truncated, _ = env.step([1, 0])
@@ -170,8 +182,13 @@ def test_an_outside_library_gets_the_robot_with_the_safety_layer(capsys):
             time.sleep(0.1)
             _, _, terminated, truncated, info = env.step([0.5, 0])
             assert (terminated, truncated, info["ended_by"]) == (False, True, "late_policy")
+            assert (status()["kept_episodes"], status()["steps"], status()["stops"]) == (2, 2, 1)
             reset()
             env.step([1, 0])
+            post("quit")
+            with pytest.raises(SystemExit) as ended:
+                env.step([1, 0])
+            assert not ended.value.code
         finally:
             gone.set()
             operator.join()

@@ -118,8 +118,48 @@ def test_a_test_is_three_episodes_and_a_pause_is_not_one_of_them(rehearsal):
     rehearsal.drive(1)
     rehearsal.send("pause")
     returns = [play(rehearsal, 2)["return"] for _ in range(3)]
+    rehearsal.status(lambda s: s["last_test"] and s["phase"] == "waiting")
+    status = rehearsal.send("undo")
+    assert "The test goes on, after 2 of its 3" in status["notice"]["text"]
+    assert (status["last_test"], status["progress"]["label"]) == (None, "Test: episode 3 of 3")
+    returns[-1] = play(rehearsal, 2)["return"]
     status = rehearsal.status(lambda s: s["last_test"] and s["phase"] == "waiting")
     assert status["steps"] == steps
     assert status["last_test"]["episodes"] == 3
     assert status["last_test"]["mean"] == pytest.approx(np.mean(returns))
     until(lambda: lines_of(rehearsal.run, "log.jsonl")[-1]["event"] == "checkpoint")
+
+
+def test_a_refused_command_changes_nothing(rehearsal):
+    last = play(rehearsal, 3)["episode"]
+    rehearsal.drive(1)
+    assert "Stop it first" in rehearsal.send("trim", 409, episode=last, steps=1)["error"]
+    assert "is for episode" in rehearsal.send("undo", 409, episode=last)["error"]
+    rehearsal.send("put_back", 409)
+    assert rehearsal.status()["mode"] == "policy"
+    status = rehearsal.send("release")
+    assert status["last_stop"]["text"] == "Stopped: api handed over control."
+    assert rehearsal.last_line()["ended_by"] == "handed_over"
+    rehearsal.send("trim", 409, episode=last + 1, steps=999)
+    rehearsal.send("start", 409, seen_s=status["clock_s"] - 1)
+    assert rehearsal.status()["operator"] is None
+
+
+def test_put_back_works_between_demonstrations(rehearsal):
+    rehearsal.send("record")
+    assert rehearsal.send("put_back")["mode"] == "recording"
+    rehearsal.send("stop")
+
+
+def test_a_test_that_was_quit_goes_on_after_a_resume(tmp_path):
+    with Job("--run-dir", tmp_path, *REHEARSAL) as job, job.present():
+        assert job.send("undo", 409)["error"] == "There is no episode to undo yet."
+        job.send("test")
+        play(job, 2)
+        job.send("quit")
+        job.wait()
+        assert "A test has had 1 of its 3 episodes" in job.output
+    with Job("resume", tmp_path) as job, job.present():
+        assert job.status(lambda s: s["progress"])["progress"]["label"] == "Test: episode 2 of 3"
+        assert "begins again" in job.send("undo")["notice"]["text"]
+        job.status(lambda s: s["progress"] and s["progress"]["label"] == "Test: episode 1 of 3")
