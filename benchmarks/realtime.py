@@ -38,18 +38,13 @@ def latency(folder: Path) -> Iterator[Row]:
     notes, timing = json.loads((folder / "probe.json").read_text()), status["timing"]
     frames_s, commands_s = np.array(notes["commands"]).T
     stops_s = np.array(notes["stops_s"])
-    for measure, delays_s in [
-        ("frame to wheel command", commands_s - frames_s),
-        (
-            "Stop, from the client's send to the robot",
-            stops_s[stops_s.searchsorted(sent_s)] - sent_s,
-        ),
-    ]:
-        median, p99, worst = 1000 * np.percentile(delays_s, [50, 99, 100])
-        yield Row(
-            f"{measure} ({len(delays_s):,})",
-            f"median {median:.2f}, p99 {p99:.2f}, worst {worst:.1f} ms",
-        )
+    stopping_s = stops_s[stops_s.searchsorted(sent_s)] - sent_s
+    for measure, (median, p99, worst) in {
+        "the frame acted on, to its wheel command": timing["frame_to_command_ms"].values(),
+        "the newest frame to a command, at the robot": _spread_ms(commands_s - frames_s),
+        f"Stop, from the client's send to the robot ({len(sent_s)})": _spread_ms(stopping_s),
+    }.items():
+        yield Row(measure, f"median {median:.2f}, p99 {p99:.2f}, worst {worst:.1f} ms")
     yield Row(
         "Stop, from its receipt to the robot", f"p99 {timing['stop_to_motors_ms']['p99']:.2f} ms"
     )
@@ -58,6 +53,10 @@ def latency(folder: Path) -> Iterator[Row]:
         "frames used twice; skipped",
         f"{twice}; {timing['frames_skipped']} of {timing['frames_used']:,}",
     )
+
+
+def _spread_ms(delays_s: np.ndarray) -> np.ndarray:
+    return 1000 * np.percentile(delays_s, [50, 99, 100])
 
 
 async def _load(url: str) -> list[float]:

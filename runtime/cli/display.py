@@ -23,7 +23,7 @@ class Display:
     """Writes on a thread of its own, because a terminal or a pipe can block."""
 
     def __init__(self, *, to_stderr: bool) -> None:
-        self._console = Console(stderr=to_stderr, highlight=False, markup=False, soft_wrap=True)
+        self._console = Console(stderr=to_stderr, highlight=False, markup=False)
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._thread = Worker("display")
         self._stop: dict[str, Any] | None = None
@@ -51,7 +51,7 @@ class Display:
     def _write(self, text: str) -> None:
         # A closed terminal or pipe is no reason to end a run; on a broken pipe, rich would exit.
         with contextlib.suppress(OSError, UnicodeError, SystemExit):
-            self._console.print(text)
+            self._console.print(text, soft_wrap=True)
 
     def _draw(self, status: dict[str, Any]) -> None:
         rows: list[RenderableType] = [Text(headline(status), style="bold")]

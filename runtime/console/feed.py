@@ -46,7 +46,7 @@ class View:
             self._values = [] if robot else labelled_values(recorder, self._layout)
         reading = robot.link.latest if robot else None
         view = await asyncio.to_thread(live_view, self._frames, reading, self.simulator)
-        return view | {"values": self._values}
+        return view | {"values": self._values, "aspect": robot and robot.body.aspect}
 
 
 class Feed:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from runtime.driving.task import RobotTask
+from runtime.settings.resolve import DEFAULT_ROBOT
 from runtime.storage.history import History
 from runtime.supervision.activity import Outcome
 from runtime.supervision.status import progress
@@ -42,7 +43,9 @@ def outcome_of(
     tries = [f"report {folder}", f"resume {folder}{more_steps}"]
     if verdict == "Solved" and robot:
         elsewhere = " --track kidney" if "track" in robot.robot.Settings.model_fields else ""
-        tries = [f"eval {folder}{elsewhere}", tries[0], "--realtime --operator manual"]
+        named = schedule.run.robot or DEFAULT_ROBOT
+        same = "" if named == DEFAULT_ROBOT else f" --robot {shlex.quote(named)}"
+        tries = [f"eval {folder}{elsewhere}", tries[0], f"--realtime --operator manual{same}"]
     return Outcome(verdict, lines, [f"python -m runtime {each}" for each in tries])
 
 

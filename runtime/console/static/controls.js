@@ -15,6 +15,7 @@ const SLIDE_PX = 12;
 const LONG_PRESS_MS = 500;
 const handHeld = matchMedia("(pointer: coarse), (max-width: 56rem)");
 let offers = {};
+let undone;
 let wasIdle = true;
 let padPressed;
 
@@ -24,10 +25,11 @@ function toggleStops() {
   return command === "start" ? (isLive() ? null : "pause") : command;
 }
 
-export function showControls({ controls, operator, mode }) {
+export function showControls({ controls, operator, mode, realtime }) {
   const taken = operator && !isMe(operator) ? `${operator} has control.` : null;
   const refusalOf = (offer) => offer.refusal ?? (offer.anyone ? null : taken);
   offers = controls;
+  undone = realtime ? offers.undo?.episode : undefined; // flat out, no page keeps up with the number
   for (const button of document.querySelectorAll("[data-control]")) {
     const offer = offers[button.dataset.control];
     button.hidden = !offer;
@@ -54,7 +56,7 @@ export function showControls({ controls, operator, mode }) {
 
 function act(name) {
   if (name === "toggle") send(toggleStops() ?? "toggle");
-  else if (name === "undo") send(name, { episode: offers.undo?.episode });
+  else if (name === "undo") send(name, { episode: undone });
   else send(name);
 }
 

@@ -23,6 +23,7 @@ export function showView(view, robot) {
     $(`${name}-figure`).hidden = !view[name];
     if (view[name]) $(name).src = view[name];
   }
+  if (view.aspect) document.body.style.setProperty("--aspect", view.aspect);
   setText($("lane-caption"), drawLane($("lane"), robot?.lane));
   const round = (value) => Math.round(100 * value) / 100 + 0;
   showValues(robot ? [["Speed", round(robot.speed)], ["Steering", round(robot.steering)]] : view.values);
