@@ -1,13 +1,12 @@
 """Gradient steps and target updates, each as one fused operation and not one for each tensor.
 
-Against `torch.optim.Adam(fused=True)`, that saves 5% of a pixel SAC update and 17% of a DQN one.
+Against `torch.optim.Adam(fused=True)`, that saves 5% of a pixel SAC update, and 17% of a DQN one.
 """
 
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 from plugins.common.settings import NetworkSettings
 
@@ -60,10 +59,11 @@ class Optimiser(nn.Module):
         if self._settings.optimiser == "sgd":
             self.flat().sub_(gradient, alpha=rate)
             return
-        adam(
-            [self.flat()], [gradient], [self.mean], [self.variance], [], [self.steps],
+        # The kernel of `Adam(fused=True)`, whose Python costs more than a small network's step.
+        torch._fused_adam_(
+            [self.flat()], [gradient], [self.mean], [self.variance], [], [self.steps.add_(1)],
             lr=rate, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0.0,
-            fused=True, amsgrad=False, maximize=False,
+            amsgrad=False, maximize=False,
         )  # fmt: skip
 
 

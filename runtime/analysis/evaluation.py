@@ -105,13 +105,18 @@ class Evaluation(Activity):
     def amend(self, status: dict[str, Any]) -> None:
         done, total = len(self._figures), self._wanted
         status["progress"] = progress(f"Episode {min(done + 1, total)} of {total}", done, total)
+        lines = self.history.lines
+        status["steps"] = sum(line.steps for line in lines) + status["episode_steps"]
+        status["stops"] += sum(line.ended_by.failed for line in lines)
+        status["driving_s"] = round(sum(line.duration_s for line in lines), 1)
 
     def outcome(self) -> Outcome:
         results = self.results()
         text = f"{results['episodes']} of {self._wanted} episodes"
         text += f", mean return {results['return']['mean']:,.1f}" if self._figures else ""
         text += f", {results['lapped']} lapped" if "lapped" in results else ""
-        return Outcome("Finished", [f"{text}.", "The terminal has all the figures."], [])
+        verdict = "Finished" if len(self._figures) == self._wanted else "Ended early"
+        return Outcome(verdict, [f"{text}.", "The terminal has all the figures."], [])
 
     def results(self) -> dict[str, Any]:
         results: dict[str, Any] = {"episodes": len(self._figures)}

@@ -46,12 +46,15 @@ async def read_keys(tell: Tell, controls: Controls) -> None:
             elif press.key in commands:
                 send(commands[press.key])
 
-    with keyboard.raw_mode(), keyboard.attach(on_input):
-        while not keyboard.closed:
-            awake_s = time.perf_counter()
-            if not controls.idle:  # when idle, its control lapses, for a page to take
-                send("heartbeat")
-            await asyncio.sleep(0.05)
+    with keyboard.raw_mode():
+        while keyboard.read_keys():
+            pass  # typed while the program was starting, and meant for nothing that it shows
+        with keyboard.attach(on_input):
+            while not keyboard.closed:
+                awake_s = time.perf_counter()
+                if not controls.idle:  # when idle, its control lapses, for a page to take
+                    send("heartbeat")
+                await asyncio.sleep(0.05)
 
 
 def _has_keyboard() -> bool:

@@ -24,9 +24,11 @@ from runtime.task import RunMode
 SILENCE_S = 1.0
 """An operator who says nothing for this long, or sees nothing newer, is lost."""
 FRESH_S = 0.5
-"""Nothing moves for one who acts on an older status."""
+"""One who acts on an older status can only stop."""
 LATE_STOP_S = 0.7
 """A toggle this soon after an episode's end was meant to stop it, not to start the next."""
+DOUBLE_PRESS_S = 0.5
+"""One this soon after a Start blames nobody: the robot has hardly moved."""
 _MISSING = {
     "drive": "driving by hand needs a robot, or the simulator with --realtime",
     "put_back": "only a simulated robot can be put back from here",
@@ -96,17 +98,19 @@ class Controls:
         """Act at once, or raise RefusedError and change nothing. Slow work gives a future."""
         received_s = received_s or time.perf_counter()
         seen_s = min(command.seen_s or received_s, received_s)
-        name, moving = self._meaning(command), self._supervisor.state.moving
+        state = self._supervisor.state
+        behind = state.run_mode.real_time and received_s - seen_s > FRESH_S
+        name = self._meaning(command, behind)
         if self._operator == command.client:
             self._heard_s = max(self._heard_s, seen_s)
         free = name in ALWAYS or (name == "drive" and command.keys == RELEASED)
         if not free:
-            self._check(name, command, received_s - seen_s)
+            self._check(name, command, behind)
         self._move(name, command, received_s)
         work = self._activity.command(command.model_copy(update={"command": name}))
         if not free and name != "checkpoint":
             self._operator, self._heard_s = command.client, max(self._heard_s, seen_s)
-        if name not in ("drive", "heartbeat", "away") and (moving or name not in STOPS):
+        if name not in ("drive", "heartbeat", "away") and (state.moving or name not in STOPS):
             self._notices.log.info("command", command=name, client=command.client)
         return work
 
@@ -134,21 +138,23 @@ class Controls:
         if state.mode == "idle":
             return "start"
         backing = self._robot and self._robot.backing
-        resting = state.wait or backing or not state.run_mode.real_time
+        fresh = time.perf_counter() - self._supervisor.mode_since_s < DOUBLE_PRESS_S
+        resting = state.wait or backing or fresh or not state.run_mode.real_time
         return "pause" if state.mode == "policy" and resting else "stop"
 
-    def _meaning(self, command: Command) -> Name:
+    def _meaning(self, command: Command, behind: bool) -> Name:
         state, supervisor = self._supervisor.state, self._supervisor
         if command.command == "toggle":
-            unseen = command.seen_s and command.seen_s < supervisor.mode_since_s
-            return "pause" if unseen and self._toggle() == "stop" else self._toggle()
+            return "pause" if behind and state.moving else self._toggle()
+        if command.command == "drive" and command.keys != RELEASED and behind and state.moving:
+            return "pause"  # refusing it would leave the keys that are no longer held in force
         just_started = state.mode == "policy" and state.run_mode is RunMode.OPERATOR
         just_started &= not (state.running and supervisor.recorder)
         if command.command == "undo" and (just_started or state.due_s):
             return "pause"  # it is the Start that is meant, not the episode before
         return command.command
 
-    def _check(self, name: Name, command: Command, age_s: float) -> None:
+    def _check(self, name: Name, command: Command, behind: bool) -> None:
         state, offer = self._supervisor.state, self.offers().get(command.command)
         if state.mode == "closed":
             raise RefusedError("the run has ended")
@@ -158,8 +164,8 @@ class Controls:
             raise RefusedError(f"{self._operator} has control; anyone may stop the robot")
         if offer.refusal:
             raise RefusedError(offer.refusal)
-        if name in ("start", "record", "drive") and state.run_mode.real_time and age_s > FRESH_S:
-            raise RefusedError(f"The page was {age_s:.1f} s behind, so nothing has moved.")
+        if behind:
+            raise RefusedError("What you saw was out of date, so that was not carried out.")
         if offer.episode and command.episode not in (None, offer.episode):
             raise RefusedError(f"{name} is for episode {offer.episode}, not {command.episode}")
 

@@ -56,6 +56,8 @@ class Supervisor:
         if reason is Ending.STOP and not self._judged.is_set() and self.recorder is not None:
             self.recorder.ended_by = reason
             self._explain(reason, who)
+        elif reason is Ending.STOP and self.state.mode == "policy":
+            reason = reason if self._episode and self.recorder else Ending.PAUSE  # no step to blame
         self.apply(self.state.halt(reason), who)
         self._judged.set()
 
@@ -107,6 +109,9 @@ class Supervisor:
     def sense(self) -> None:
         if self._robot and (hazard := self._robot.hazard) != self.state.hazard:
             self.apply(self.state.sense(hazard))
+            first = self.last_stop and self.last_stop.ended_by
+            if (first, hazard) == (Ending.STALE_CAMERA, Ending.LINK_LOST):  # only the first sign
+                self._explain(Ending.LINK_LOST, "")
         if self.state.due_s and time.perf_counter() > self.state.due_s:
             self.apply(self.state.set_off(time.perf_counter()))
 

@@ -30,7 +30,7 @@ FAULTS = {
     Ending.ESTOP: "Emergency stop, by {who}.",
     Ending.NEEDS_HELP: "The robot needs help: {trouble}. Put it on the lane, then press Start.",
     Ending.LATE_POLICY: "Stopped: the next action came too late.",
-    Ending.LATE_START: "It could not set off at once, so it stays where it is.",
+    Ending.LATE_START: "The first action did not come at once, so that Start was dropped.",
 }
 """Stops that are news even to whoever is watching the robot."""
 STOPS = FAULTS | {

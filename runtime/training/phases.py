@@ -19,6 +19,7 @@ from runtime.supervision.commands import Command, Offer
 from runtime.supervision.notices import Notices
 from runtime.supervision.status import progress
 from runtime.supervision.supervisor import Supervisor
+from runtime.threads import settle
 from runtime.training.checkpoints import Checkpoints
 from runtime.training.corrections import Corrections
 from runtime.training.journal import Journal
@@ -55,6 +56,7 @@ class Training(Activity):
         """Each episode waits for the learner."""
         self._unsaved: Recorder | None = None
         self._committing = False
+        self._saved: asyncio.Future[None] = asyncio.Future()
 
     async def open(self, *, again: bool = False) -> None:
         """Take the history and the learner's state from the run directory."""
@@ -105,7 +107,10 @@ class Training(Activity):
     async def finish(self) -> None:
         if self._unsaved and not self._committing:
             await self._save(self._unsaved, None)
+        settle(self._saved, None)
         self.history.replace(await self._checkpoints.close())
+        if self._tests.number == self.history.test:
+            self._tests.number = None
 
     def outcome(self) -> Outcome:
         return outcome_of(self.schedule, self._tests, self.history, self._task, self.stored.path)
@@ -122,6 +127,8 @@ class Training(Activity):
 
     def command(self, command: Command) -> asyncio.Future[None] | None:
         match command.command:
+            case "stop" | "pause" | "estop" if self._unsaved is not None:
+                return asyncio.shield(self._saved)  # so that the next command finds the episode
             case "test":
                 self._tests.wanted = True
                 self._supervisor.changed.set()
@@ -165,7 +172,8 @@ class Training(Activity):
 
     async def _caught_up(self) -> bool:
         """Wait for the learner, but not past a command that should come first."""
-        self._hold_for_learner()
+        if self._trainer.behind:
+            self._hold_for_learner()
         self._supervisor.changed.clear()
         return await self._trainer.catch_up(unless=self._supervisor.changed)
 
@@ -182,11 +190,12 @@ class Training(Activity):
             return
         if kind != "test" or self._task.mode.attended:
             spawn(self._checkpoints.keep_undo_point(trainer.state(), self.history.next_number))
-        self._unsaved = recorder
+        self._unsaved, self._saved = recorder, asyncio.Future()
         await self._supervisor.play(script, recorder)
         if self._waits and recorder and kind != "test" and not self._corrections:
             self._hold_for_learner()
         await self._save(recorder, stream)
+        settle(self._saved, None)
 
     async def _script(self, kind: Kind, stream: Stream) -> Script:
         history, act, by_hand = self.history, self._policy.act, self._supervisor.by_hand

@@ -15,7 +15,7 @@ const SLIDE_PX = 12;
 const LONG_PRESS_MS = 500;
 const handHeld = matchMedia("(pointer: coarse), (max-width: 56rem)");
 let offers = {};
-let undone;
+let inRealTime = false;
 let wasIdle = true;
 let padPressed;
 
@@ -29,7 +29,7 @@ export function showControls({ controls, operator, mode, realtime }) {
   const taken = operator && !isMe(operator) ? `${operator} has control.` : null;
   const refusalOf = (offer) => offer.refusal ?? (offer.anyone ? null : taken);
   offers = controls;
-  undone = realtime ? offers.undo?.episode : undefined; // flat out, no page keeps up with the number
+  inRealTime = realtime;
   for (const button of document.querySelectorAll("[data-control]")) {
     const offer = offers[button.dataset.control];
     button.hidden = !offer;
@@ -56,7 +56,7 @@ export function showControls({ controls, operator, mode, realtime }) {
 
 function act(name) {
   if (name === "toggle") send(toggleStops() ?? "toggle");
-  else if (name === "undo") send(name, { episode: undone });
+  else if (name === "undo" && inRealTime) send(name, { episode: offers.undo?.episode }); // flat out, no page keeps up with that
   else send(name);
 }
 
@@ -70,14 +70,21 @@ function closeQuestion() {
   $("confirm").hidden = true;
 }
 
+// Enter presses the button that has the focus, unless the robot is moving: stopping always wins.
+function meaningOfEnter() {
+  const focused = document.activeElement;
+  if ([document.body, $("toggle")].includes(focused)) return "toggle";
+  if (!(inRealTime && toggleStops())) return null;
+  return focused.matches("button") ? "pause" : "toggle";
+}
+
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) {
     releaseAll(); // a shortcut can swallow the keyup of a held key
     if (event.code !== "Space") return;
   }
-  const elsewhere = ![document.body, $("toggle")].includes(document.activeElement);
-  if (event.key === "Enter" && elsewhere && !event.repeat) return; // it presses what has the focus
-  const name = event.key === "Enter" ? "toggle" : KEYS[event.code];
+  const name = event.key === "Enter" ? meaningOfEnter() : KEYS[event.code];
+  if (event.key === "Enter" && !name) return void (event.repeat && event.preventDefault());
   if (!name && ![...HOLD_KEYS, "Escape", "KeyF"].includes(event.code)) return;
   event.preventDefault();
   if (event.repeat) return;

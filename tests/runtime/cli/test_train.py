@@ -1,6 +1,7 @@
 import os
 import re
 import sys
+import time
 
 import gymnasium
 import pytest
@@ -66,8 +67,13 @@ def test_the_terminal_is_an_operator(tmp_path):
     terminal = pexpect.spawn(
         sys.executable, arguments, timeout=90, env=os.environ | {"TERM": "xterm"}
     )
-    terminal.expect("then press Enter")
+    terminal.send("\r")  # while it starts
+    terminal.expect("then press Start")
+    assert terminal.expect(["episode 1", pexpect.TIMEOUT], timeout=1)
     terminal.send("\r")
+    while terminal.expect(["episode 1  [1-9]", "was dropped"]):  # the machine is busy
+        time.sleep(1)
+        terminal.send("\r")
     terminal.expect(r"episode 1  [1-9]\d steps")
     terminal.send("\rc")
     terminal.expect("Checkpoint saved")

@@ -1,5 +1,7 @@
 """The page's controls, by keyboard, mouse, touch and gamepad, in one rehearsal."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -89,6 +91,17 @@ def test_only_a_whole_left_click_or_a_plain_enter_starts(visit, job):
     ready(page)
     page.mouse.up()
     assert_nothing_started(page, job, episode + 1)
+
+
+def test_a_double_click_blames_nobody_and_enter_stops_whatever_has_the_focus(visit, job):
+    page, stops = visit(job), job.status()["stops"]
+    ready(page)
+    page.mouse.dblclick(**centre(page, "#toggle"), delay=100)
+    expect(page.locator("#reason")).to_contain_text(re.compile("no blame|was dropped"))
+    start(page, job)
+    page.keyboard.press("q")
+    page.keyboard.press("Enter")
+    assert (job.last_line()["ended_by"], job.status()["stops"]) == ("pause", stops)
 
 
 def test_a_replay_is_opened_and_trimmed_by_keyboard_alone(visit, job):

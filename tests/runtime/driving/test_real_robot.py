@@ -81,6 +81,7 @@ def test_a_fault_truncates_the_episode_and_then_the_robot_waits(rig, fault, valu
     link_goes = fault in ("disconnected", "outage")
     job.status(lambda s: s["robot"]["hazard"] == "link_lost" if link_goes else s["robot"]["hazard"])
     job.send("start", 409)
+    assert job.status()["last_stop"]["ended_by"] == ("link_lost" if link_goes else endings[0])
     setattr(emulator.faults, fault, healthy)
     job.status(lambda s: not s["robot"]["hazard"])
     assert assert_stopped_and_kept(rig, steps)["ended_by"] in endings

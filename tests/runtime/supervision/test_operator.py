@@ -145,6 +145,18 @@ def test_a_refused_command_changes_nothing(rehearsal):
     assert rehearsal.status()["operator"] is None
 
 
+def test_keys_from_a_page_that_is_behind_stop_the_robot(rehearsal):
+    seen_s = rehearsal.send("drive", speed=0.5, steering=0.5)["clock_s"] - 1
+    assert rehearsal.send("drive", steering=0.5, seen_s=seen_s)["robot"]["speed"] == 0
+    rehearsal.send("drive")
+
+
+def test_an_episode_can_be_trimmed_as_soon_as_it_is_stopped(rehearsal):
+    number = rehearsal.drive(3)["episode"]
+    rehearsal.send("stop")
+    assert "fails at step 2" in rehearsal.send("trim", episode=number, steps=2)["notice"]["text"]
+
+
 def test_put_back_works_between_demonstrations(rehearsal):
     rehearsal.send("record")
     assert rehearsal.send("put_back")["mode"] == "recording"
@@ -163,3 +175,9 @@ def test_a_test_that_was_quit_goes_on_after_a_resume(tmp_path):
         assert job.status(lambda s: s["progress"])["progress"]["label"] == "Test: episode 2 of 3"
         assert "begins again" in job.send("undo")["notice"]["text"]
         job.status(lambda s: s["progress"] and s["progress"]["label"] == "Test: episode 1 of 3")
+        for _ in range(3):
+            job.drive(1)
+            job.send("stop")
+        job.send("quit")
+        job.wait()
+        assert "Test at step 0" in job.output and "has had" not in job.output
