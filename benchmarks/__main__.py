@@ -13,6 +13,7 @@ SUITES = {
         learning.main_command,
         learning.driving,
         learning.other_conditions,
+        learning.homes,
         learning.other_plugins,
         learning.plain_env,
         learning.staying_solved,

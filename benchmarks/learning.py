@@ -8,6 +8,9 @@ from benchmarks.peer_classic import TEST_EPISODES, peer_classic
 from benchmarks.peer_driving import peer_driving
 from benchmarks.table import Row, span
 from benchmarks.trials import Result, train
+from hardware.sim.homes import HOMES
+from harness import judge
+from runtime import load_policy
 
 TUNING_SEEDS, FRESH_SEEDS = range(5), range(100, 110)
 FEW = FRESH_SEEDS[:3]
@@ -51,6 +54,15 @@ def other_conditions(folder: Path) -> Iterator[Row]:
     yield steps_row("random tracks", (train(seed, track="random") for seed in FEW))
     for delay in (1, 3):
         yield steps_row(f"delay of {delay}", (train(seed, delay_steps=delay) for seed in FEW))
+
+
+def homes(folder: Path) -> Iterator[Row]:
+    for home in list(HOMES)[1:]:
+        results = [train(seed, home=home, budget_steps=1500) for seed in FEW]
+        steps = ", ".join(f"{r['steps']:,}" if r["solved"] else "not by 1,500" for r in results)
+        laps = sum(judge.laps(load_policy("starter"), 20, home=home))
+        stops = span(result["stops"] for result in results)
+        yield Row(f"{home}: steps; stops; the starter's laps of 20", f"{steps}; {stops}; {laps}")
 
 
 def other_plugins(folder: Path) -> Iterator[Row]:

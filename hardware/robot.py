@@ -91,6 +91,7 @@ class Simulated(Protocol):
     """What a robot adds to play its own operator: it can be put back on the lane.
 
     Unless `realtime` is set, it yields one reading after each `drive` and each `place`.
+    If it has an attribute `testing`, that says before each `place` whether a test follows.
     Where its settings exclude each other, their `displaced_by(name, value)` may name those of a
     run that one given to `eval` replaces.
     """

@@ -9,9 +9,9 @@ import numpy as np
 Act = Callable[[Any], Any]
 
 
-def play(env: gymnasium.Env, act: Act, seed: int) -> tuple[float, dict[str, Any]]:
+def play(env: gymnasium.Env, act: Act, seed: int, **options: Any) -> tuple[float, dict[str, Any]]:
     """One episode's return and last info."""
-    observation, _ = env.reset(seed=seed)
+    observation, _ = env.reset(seed=seed, options=options or None)
     getattr(act, "reset", lambda: None)()
     total, done = 0.0, False
     while not done:
@@ -25,7 +25,7 @@ def laps(act: Act, episodes: int, seed: int = 0, **driver: Any) -> Iterator[bool
     goal = env.unwrapped.goal
     env = gymnasium.wrappers.TimeLimit(env, goal.time_limit_steps)
     for start in np.random.SeedSequence([seed, episodes]).generate_state(episodes):
-        yield play(env, act, int(start))[1]["progress_mm"] >= goal.advance_mm
+        yield play(env, act, int(start), test=True)[1]["progress_mm"] >= goal.advance_mm
 
 
 def solved(act: Act, seed: int = 0, **driver: Any) -> bool:

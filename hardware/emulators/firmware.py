@@ -83,7 +83,7 @@ class Firmware:
     def step(self) -> None:
         self.faults.battery_v -= self.faults.battery_drain_v_s * STEP_S
         if self.faults.jammed:
-            self.world.treads = Treads(self.world.scene.mechanics.delay_steps)
+            self.world.treads = Treads(self.world.scene.mechanics, self.world.rng)
         elif not self.faults.picked_up:
             self.world.step(*self.speeds_mm_s)
 

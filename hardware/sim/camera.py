@@ -5,9 +5,11 @@ import io
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from hardware.cozmo.body import FRAME_SIZE, HEAD_ANGLE_DEG
+from hardware.cozmo.exposure import AIM_GREY
 from hardware.sim.floor import LIGHT_CELL_BITS, PIXELS_PER_MM, Floor
 from hardware.sim.scene import Optics
 from hardware.sim.track import Pose
@@ -17,6 +19,9 @@ FOCAL_LENGTH = (288.87, 288.36)
 OPTICAL_CENTRE = (155.11, 111.40)
 NOISE_GREY = 4.0
 """The noise's standard deviation in the frame that a policy sees."""
+BLUR_POSES = 4
+SETTLING_SHARE = 0.6
+"""Of the exposure's error, mended in each frame: a sixteenth is left after three."""
 
 # In the robot's side view, as forward + i·up in mm from the point that it turns about.
 _HEAD_PIVOT = complex(20 - 13, 49)
@@ -30,15 +35,10 @@ class Camera:
     def __init__(self, floor: Floor, width: int, height: int, optics: Optics) -> None:
         self._floor, self._size, self._optics = floor, (width, height), optics
         across, down = np.meshgrid(*((np.arange(count) + 0.5) / count for count in (width, height)))
-        right = (across * SENSOR_SIZE[0] - OPTICAL_CENTRE[0]) / FOCAL_LENGTH[0]
-        below = (down * SENSOR_SIZE[1] - OPTICAL_CENTRE[1]) / FOCAL_LENGTH[1]
-        lens = _HEAD_PIVOT + _LENS_FROM_PIVOT * cmath.exp(1j * math.radians(HEAD_ANGLE_DEG))
-        pitch_deg = optics.pitch_deg or -(HEAD_ANGLE_DEG + _LENS_TILT_DEG)
-        rays = (1 - 1j * below) * cmath.exp(-1j * math.radians(pitch_deg))
-        # A ray at or above the horizon lands far away, in the room.
-        reach = (optics.height_mm or lens.imag) / np.maximum(-rays.imag, 0.01)
-        spots = (lens.real + reach * rays.real) - 1j * reach * right
-        self._spots = (spots * PIXELS_PER_MM).astype(np.complex64).ravel()
+        self._right = (across * SENSOR_SIZE[0] - OPTICAL_CENTRE[0]) / FOCAL_LENGTH[0]
+        self._below = (down[:, :1] * SENSOR_SIZE[1] - OPTICAL_CENTRE[1]) / FOCAL_LENGTH[1]
+        self._spots = self._spots_at(0.0)
+        self._gain: float | None = None
 
         # Fitted to real frames, where floor and tape lose about as many grey levels to the edges.
         falloff = 1.15 * (across - 0.53) ** 2 + 1.2 * (down - 0.3) ** 2
@@ -52,23 +52,61 @@ class Camera:
         noise = np.random.default_rng(0).standard_normal(8 * width * height, dtype=np.float32)
         self._noise = noise * np.float32(min(deviation, 2 * NOISE_GREY))
 
-    def capture(self, pose: Pose, brightness: float, rng: np.random.Generator) -> Image.Image:
+    def capture(
+        self,
+        pose: Pose,
+        brightness: float,
+        rng: np.random.Generator,
+        earlier: Pose | None = None,
+        acceleration: float = 0.0,
+    ) -> Image.Image:
+        """`earlier` is the pose a step before, and `acceleration` a share of the greatest."""
+        nod_deg = self._optics.nod_deg * acceleration
+        spots = self._spots_at(nod_deg) if nod_deg else self._spots
+        grey = self._light(pose, spots)
+        if self._optics.shutter_steps and earlier and earlier != pose:
+            for share in np.linspace(0, self._optics.shutter_steps, BLUR_POSES)[1:].tolist():
+                position = pose.position + share * (earlier.position - pose.position)
+                heading_rad = pose.heading_rad + share * (earlier.heading_rad - pose.heading_rad)
+                grey += self._light(Pose(position, heading_rad), spots)
+            grey /= BLUR_POSES
+        grey *= brightness
+        if self._optics.auto_exposure:
+            wanted = AIM_GREY / max(float(np.median(grey[::7])), 1)
+            grey *= (gain := self._gain or wanted)
+            self._gain = gain * (wanted / gain) ** SETTLING_SHARE
+        start = rng.integers(len(self._noise) - len(grey))
+        grey += self._noise[start : start + len(grey)]
+        return self._spoil(Image.frombuffer("L", self._size, grey.clip(0, 255).astype(np.uint8)))
+
+    def settle(self) -> None:
+        """Time has passed, so the next picture is rightly exposed."""
+        self._gain = None
+
+    def _spots_at(self, nod_deg: float) -> NDArray[np.complex64]:
+        """Where on the floor each pixel looks, from the robot, in the texture's pixels."""
+        lens = _HEAD_PIVOT + _LENS_FROM_PIVOT * cmath.exp(1j * math.radians(HEAD_ANGLE_DEG))
+        pitch_deg = (self._optics.pitch_deg or -(HEAD_ANGLE_DEG + _LENS_TILT_DEG)) - nod_deg
+        rays = (1 - 1j * self._below) * cmath.exp(-1j * math.radians(pitch_deg))
+        # A ray at or above the horizon lands far away, in the room.
+        reach = (self._optics.height_mm or lens.imag) / np.maximum(-rays.imag, 0.01)
+        spots = (lens.real + reach * rays.real) - 1j * reach * self._right
+        return np.asarray(spots * PIXELS_PER_MM, np.complex64).ravel()
+
+    def _light(self, pose: Pose, spots: NDArray[np.complex64]) -> NDArray[np.float32]:
         texture = self._floor.texture
-        seen = self._spots * cmath.exp(1j * pose.heading_rad)
+        seen = spots * cmath.exp(1j * pose.heading_rad)
         seen += self._floor.to_pixels(pose.position)
         pixel = seen.view(np.float32).astype(np.int32)
         row = pixel[1::2].clip(0, texture.shape[0] - 1)
         column = pixel[::2].clip(0, texture.shape[1] - 1)
-        grey = texture.take(row * texture.shape[1] + column) + self._vignette
+        grey: NDArray[np.float32] = texture.take(row * texture.shape[1] + column) + self._vignette
         if (light := self._floor.light) is not None:
             cell = (row >> LIGHT_CELL_BITS) * light.shape[1] + (column >> LIGHT_CELL_BITS)
             grey *= light.take(cell)
         if self._optics.glare_grey:
             grey += self._glare * max(0.0, math.cos(pose.heading_rad - self._optics.glare_rad))
-        grey *= brightness
-        start = rng.integers(len(self._noise) - len(grey))
-        grey += self._noise[start : start + len(grey)]
-        return self._spoil(Image.frombuffer("L", self._size, grey.clip(0, 255).astype(np.uint8)))
+        return grey
 
     def _spoil(self, picture: Image.Image) -> Image.Image:
         if blur := self._optics.blur:

@@ -1,4 +1,4 @@
-"""The floor as a picture: a woven mat, two tapes, and the room around the mat."""
+"""The floor as a picture: a mat, paper or planks, the tapes, and the room around them."""
 
 import cmath
 from functools import cached_property
@@ -15,6 +15,8 @@ PIXELS_PER_MM = 2
 LIGHT_CELL_BITS = 3  # the light is stored once for 8 × 8 pixels
 ROOM_MARGIN_MM = 60
 OVERHEAD_SIZE = 320
+BOARD_MM, BOARD_LENGTH_MM, JOINT_MM = 90, 900, 2
+SHADE_GREY, GRAIN_GREY = 32, 7
 _ROBOT_OUTLINE_MM = np.array([55, 25 + 27j, -35 + 27j, -35 - 27j, 25 - 27j])
 
 
@@ -27,7 +29,9 @@ class Floor:
         rng = np.random.default_rng(surface.seed)
         picture = _room(int(far.real), int(far.imag), surface, rng)
         inset = ROOM_MARGIN_MM * PIXELS_PER_MM
-        mat = _weave(picture.width - 2 * inset, picture.height - 2 * inset, surface, rng)
+        mat = _PATTERNS[surface.pattern](
+            picture.width - 2 * inset, picture.height - 2 * inset, surface, rng
+        )
         picture.paste(mat, (inset, inset))
         self._lay_tapes(ImageDraw.Draw(picture), track, rng)
         self.texture: Pixels = np.asarray(picture)
@@ -57,13 +61,13 @@ class Floor:
     def _lay_tapes(self, draw: ImageDraw.ImageDraw, track: Track, rng: np.random.Generator) -> None:
         """In short strips of slightly different shades, as paper tape goes round a bend."""
         strip = 20
-        for side in (1j, -1j):
-            inner = track.line + side * track.tangents * track.layout.lane_mm / 2
-            outer = track.line + side * track.tangents * track.layout.outer_mm
+        for edges_mm in track.layout.tapes_mm:
+            inner, outer = (track.line + 1j * track.tangents * edge_mm for edge_mm in edges_mm)
             for start in range(0, len(track.line), strip):
                 span = np.arange(start, start + strip + 1) % len(track.line)
                 outline = self._polygon(np.append(inner[span], outer[span[::-1]]))
-                draw.polygon(outline, fill=self.surface.tape_grey + int(rng.integers(-4, 5)))
+                grey = self.surface.tape_grey + int(rng.integers(-4, 5))
+                draw.polygon(outline, fill=min(max(grey, 0), 255))
 
 
 def _weave(width: int, height: int, surface: Surface, rng: np.random.Generator) -> Image.Image:
@@ -71,8 +75,29 @@ def _weave(width: int, height: int, surface: Surface, rng: np.random.Generator) 
     rows, columns = height // surface.thread_pixels, width // surface.thread_pixels
     over = np.arange(rows, dtype=np.uint8)[:, None] % 2 ^ np.arange(columns, dtype=np.uint8) % 2
     unevenness = rng.integers(0, surface.weave_grey * 3 // 4 + 1, (rows, columns), dtype=np.uint8)
-    grey = surface.mat_grey - surface.weave_grey + over * (surface.weave_grey * 5 // 4) + unevenness
+    threads = (over * (surface.weave_grey * 5 // 4) + unevenness).astype(np.int16)
+    grey = (surface.mat_grey - surface.weave_grey + threads).clip(0, 255).astype(np.uint8)
     return Image.fromarray(grey).resize((width, height), Image.Resampling.NEAREST)
+
+
+def _paper(width: int, height: int, surface: Surface, rng: np.random.Generator) -> Image.Image:
+    return Image.new("L", (width, height), surface.mat_grey)
+
+
+def _planks(width: int, height: int, surface: Surface, rng: np.random.Generator) -> Image.Image:
+    """Boards of unequal shade along x, with their ends staggered."""
+    board, length, joint = (mm * PIXELS_PER_MM for mm in (BOARD_MM, BOARD_LENGTH_MM, JOINT_MM))
+    streaks = Image.fromarray(rng.standard_normal((height // 4, width // 120), np.float32))
+    grey = GRAIN_GREY * np.array(streaks.resize((width, height), Image.Resampling.BICUBIC))
+    for top in range(0, height, board):
+        for left in range(-int(rng.integers(length)), width, length):
+            plank = grey[top : top + board, max(left, 0) : left + length]
+            plank += surface.mat_grey + rng.uniform(-SHADE_GREY, SHADE_GREY)
+            plank[:joint] = plank[:, -joint:] = surface.mat_grey / 3
+    return Image.fromarray(grey.clip(0, 255).astype(np.uint8))
+
+
+_PATTERNS = {"mat": _weave, "paper": _paper, "planks": _planks}
 
 
 def _room(width: int, height: int, surface: Surface, rng: np.random.Generator) -> Image.Image:

@@ -11,9 +11,10 @@ from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_va
 
 from hardware.cozmo.body import STEP_S
 from hardware.robot import Pixels, Reading
+from hardware.sim import homes
 from hardware.sim.floor import Floor
 from hardware.sim.layouts import find_layout
-from hardware.sim.scene import FIRST_TRAINING_SCENE, Mechanics, Scene, random_scene
+from hardware.sim.scene import FIRST_TRAINING_SCENE, Mechanics, random_scene
 from hardware.sim.track import Layout
 from hardware.sim.world import SIGNALS, World, true_pose
 
@@ -21,8 +22,10 @@ from hardware.sim.world import SIGNALS, World, true_pose
 class SimSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrings=True):
     track: Layout = Field(default="thesis", validate_default=True)
     """thesis, oval, kidney, serpentine, random, random:SEED, or a TOML file."""
+    home: homes.Name = "mat"
+    """The floor, the robot's faults and the operator: mat, rough, paper, planks, line or laggy."""
     delay_steps: int = Field(default=2, ge=0, le=15)
-    """Steps from a command to its effect."""
+    """Steps from a command to its effect; where that varies, the least. In laggy, 4."""
     scene: int | None = Field(default=None, ge=0)
     """This random scene instead: its own track, floor, light, camera, delay and slip."""
     randomise: bool = False
@@ -37,17 +40,26 @@ class SimSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrin
             return drawn.model_copy(update={"by_seed": True})
         return find_layout(track) if isinstance(track, str) else track
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_homes_delay(cls, values: Any) -> Any:
+        named = [home for name, home in homes.HOMES.items() if name == values.get("home")]
+        return {"delay_steps": named[0].delay_steps[0], **values} if named else values
+
     @model_validator(mode="after")
     def _one_source_of_tracks(self) -> Self:
         chosen = self.track.name != "thesis" or self.delay_steps != Mechanics.delay_steps
+        chosen |= self.home != "mat"
         if chosen + (self.scene is not None) + self.randomise > 1:
-            raise ValueError("a random scene has its own track and delay: give just one of these")
+            raise ValueError("a random scene brings its own world: give just one of these")
         return self
 
     @staticmethod
     def displaced_by(name: str, value: Any) -> set[str]:
         if (name == "scene" and value is not None) or (name == "randomise" and value):
-            return {"scene", "randomise", "track", "delay_steps"}
+            return {"scene", "randomise", "track", "home", "delay_steps"}
+        if name == "home":
+            return {"scene", "randomise", "delay_steps"}
         return {"scene", "randomise"} if name == "track" else set()
 
 
@@ -58,9 +70,9 @@ class SimRobot:
     signals = SIGNALS
 
     def __init__(self, settings: SimSettings) -> None:
-        scene = Scene(settings.track, mechanics=Mechanics(settings.delay_steps))
+        scene = homes.scene_of(settings.home, settings.track, settings.delay_steps)
         self.world = World(scene) if settings.scene is None else World(random_scene(settings.scene))
-        self.realtime = False
+        self.realtime = self.testing = False
         self._randomise = settings.randomise
         self._command = (0.0, 0.0)
         self._changed = asyncio.Event()
@@ -108,13 +120,14 @@ class SimRobot:
 
     def markings(self) -> list[NDArray[np.complex128]]:
         track = self.world.track
-        across = track.tangents * (track.layout.outer_mm - track.layout.tape_mm / 2)
-        return [] if self._randomise else [track.line + side * across for side in (1j, -1j)]
+        tapes_mm = [] if self._randomise else track.layout.tapes_mm
+        return [track.line + 1j * track.tangents * sum(edges_mm) / 2 for edges_mm in tapes_mm]
 
     def _put_down(self, rng: np.random.Generator, near: Reading | None = None) -> None:
         if self._randomise:
             scene = random_scene(int(rng.integers(FIRST_TRAINING_SCENE, 2**31)))
             self.world, near = World(scene), None
+        self.world.testing = self.testing
         self.world.place(rng, near)
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 
 from hardware.cozmo.body import TREAD_SPACING_MM
 from hardware.sim.layouts import random_layout
-from hardware.sim.track import Layout
+from hardware.sim.track import Layout, Pattern
 
 FIRST_TRAINING_SCENE = 1_000_000
 """Randomised training draws its scenes from here up, so the ones below have never been seen."""
@@ -15,6 +15,7 @@ FIRST_TRAINING_SCENE = 1_000_000
 @dataclass(frozen=True)
 class Surface:
     seed: int = 0
+    pattern: Pattern = "mat"
     mat_grey: int = 112
     weave_grey: int = 20
     thread_pixels: int = 3
@@ -38,6 +39,11 @@ class Optics:
     blur: float = 0.0
     """Its radius, in pixels of the frame that a policy sees."""
     jpeg_quality: int | None = None
+    shutter_steps: float = 0.0
+    """How long it stays open, and so how much motion blurs."""
+    auto_exposure: bool = False
+    nod_deg: float = 0.0
+    """How far it tips back at full acceleration."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,21 @@ class Mechanics:
     """By this share, the left tread covers more ground than it should, and the right less."""
     spacing_mm: float = TREAD_SPACING_MM
     speed_noise: float = 0.03
+    delay_spread_steps: int = 0
+    """At each step, the delay is longer by up to this."""
+    dead_band_mm_s: float = 0.0
+    """A tread that is told to go slower stands still."""
+
+
+@dataclass(frozen=True)
+class Operator:
+    """In training. A test is always judged at once, and starts as these defaults say."""
+
+    late_steps: tuple[int, int] | None = None
+    """The least and most from leaving the lane to being stopped."""
+    offset_mm: float = 8.0
+    heading_rad: float = 0.15
+    """How far off the centre line, at most, the robot is put down."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +78,7 @@ class Scene:
     mechanics: Mechanics = field(default_factory=Mechanics)
     number: int = -1
     """Of a random scene."""
+    operator: Operator = field(default_factory=Operator)
 
 
 def random_scene(number: int) -> Scene:

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,33 @@ class LanePose(NamedTuple):
     heading_rad: float
 
 
+Pattern = Literal["mat", "paper", "planks"]
+_GREYS: dict[Pattern, tuple[int, int]] = {
+    "mat": (112, 225),
+    "paper": (205, 35),
+    "planks": (118, 195),
+}
+
+
+class Look(BaseModel, frozen=True, extra="forbid"):
+    """The table [look] of a track's file."""
+
+    floor: Pattern = "mat"
+    floor_grey: int | None = Field(default=None, ge=0, le=255)
+    tape_grey: int | None = Field(default=None, ge=0, le=255)
+    lines: int = Field(default=2, ge=1, le=2)
+    """A tape on each side of the lane, or one along its centre."""
+
+    @property
+    def greys(self) -> tuple[int, int]:
+        """Of the floor and the tape; where none is given, what is usual for that floor."""
+        floor, tape = _GREYS[self.floor]
+        return (
+            floor if self.floor_grey is None else self.floor_grey,
+            tape if self.tape_grey is None else self.tape_grey,
+        )
+
+
 class Layout(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """A track as it is written in a TOML file."""
 
@@ -42,11 +69,20 @@ class Layout(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     radius_mm: float = Field(default=120.0, gt=0)
     lane_mm: float = Field(default=100.0, ge=60, le=300)
     tape_mm: float = Field(default=25.0, ge=5, le=60)
+    look: Look | None = None
+    """Default: the home's."""
 
     @property
     def outer_mm(self) -> float:
         """From the centre line to the far edge of a tape."""
         return self.lane_mm / 2 + self.tape_mm
+
+    @property
+    def tapes_mm(self) -> list[tuple[float, float]]:
+        """The two edges of each tape, to the left of the centre line."""
+        if self.look and self.look.lines == 1:
+            return [(-self.tape_mm / 2, self.tape_mm / 2)]
+        return [(side * self.lane_mm / 2, side * self.outer_mm) for side in (1, -1)]
 
     @model_validator(mode="after")
     def _can_be_taped(self) -> Self:

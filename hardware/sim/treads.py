@@ -13,16 +13,23 @@ from hardware.sim.track import Pose
 class Treads:
     """Starts at rest."""
 
-    def __init__(self, delay_steps: int) -> None:
-        self._pending = deque([(0.0, 0.0)] * delay_steps)
+    def __init__(self, mechanics: Mechanics, rng: np.random.Generator) -> None:
+        self._mechanics, self._rng = mechanics, rng
+        remembered = mechanics.delay_steps + mechanics.delay_spread_steps + 1
+        self._commands = deque([(0.0, 0.0)] * remembered, remembered)
         self.speeds_mm_s = (0.0, 0.0)
 
     def step(self, left_mm_s: float, right_mm_s: float) -> tuple[float, float]:
         """Take a command; return how far each tread turns during this step, in mm."""
-        self._pending.append((limit_tread(left_mm_s), limit_tread(right_mm_s)))
-        left, right = map(_ramp, self.speeds_mm_s, self._pending.popleft())
+        self._commands.append((self._obeyed(left_mm_s), self._obeyed(right_mm_s)))
+        spread = self._mechanics.delay_spread_steps
+        command = self._commands[self._rng.integers(spread + 1) if spread else 0]
+        left, right = map(_ramp, self.speeds_mm_s, command)
         self.speeds_mm_s = left[0], right[0]
         return left[1], right[1]
+
+    def _obeyed(self, speed_mm_s: float) -> float:
+        return limit_tread(speed_mm_s) if abs(speed_mm_s) >= self._mechanics.dead_band_mm_s else 0.0
 
 
 def _ramp(speed_mm_s: float, target_mm_s: float) -> tuple[float, float]:

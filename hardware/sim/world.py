@@ -5,16 +5,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from hardware.cozmo.body import COZMO, FRAME_SIZE, STEP_S
+from hardware.cozmo.body import COZMO, FRAME_SIZE, STEP_S, TREAD_ACCELERATION_MM_S2
 from hardware.robot import ODOMETRY, TREAD_SPEEDS, Reading
 from hardware.sim.camera import Camera
 from hardware.sim.floor import Floor
-from hardware.sim.scene import Mechanics, Scene
+from hardware.sim.scene import Mechanics, Operator, Scene
 from hardware.sim.track import LanePose, Pose, Track
 from hardware.sim.treads import Treads, advance, slip
 
-START_OFFSET_MM = 8.0
-START_HEADING_RAD = 0.15
 BRIGHTNESS_SPREAD = 0.15
 TAPE_CLEARANCE_MM = 5.0  # the robot has left the lane once its centre is this close to a tape
 
@@ -39,12 +37,12 @@ class World:
         self.scene, self.track = scene, Track(scene.layout)
         self.floor = Floor(self.track, scene.surface)
         self._camera = Camera(self.floor, 2 * FRAME_SIZE, 2 * FRAME_SIZE, scene.optics)
-        self._steps = 0
+        self._steps, self.testing = 0, False
         self.place(np.random.default_rng(0))
 
     def place(self, rng: np.random.Generator, near: Reading | None = None) -> None:
         """See `hardware.robot.Simulated.place`. All randomness from here on comes from `rng`."""
-        self.rng = rng
+        self.rng, self._operator = rng, Operator() if self.testing else self.scene.operator
         self.brightness = 1 + rng.uniform(-BRIGHTNESS_SPREAD, BRIGHTNESS_SPREAD)
         if near is None:
             self.pose = self._start_at(rng.uniform(0, self.track.length_mm))
@@ -52,14 +50,20 @@ class World:
             self.pose = self._start_at(self.track.locate(true_pose(near.signals)).along_mm)
         else:
             self.pose = true_pose(near.signals)
-        self.treads = Treads(self.scene.mechanics.delay_steps)
+        self.treads = Treads(self.scene.mechanics, rng)
         self.odometry = Pose(0j, 0.0)
         self.lane = self.track.locate(self.pose)
-        self.progress_mm = 0.0
+        self.progress_mm, self._earlier, self._acceleration = 0.0, self.pose, 0.0
+        self._stop: tuple[str, int] | None = None
+        """What a late operator has seen, and the step at which they act on it."""
+        self._camera.settle()
 
     def step(self, left_mm_s: float, right_mm_s: float) -> None:
         """Let 1/15 s pass."""
+        self._earlier, before_mm_s = self.pose, sum(self.treads.speeds_mm_s)
         travel_mm = self.treads.step(left_mm_s, right_mm_s)
+        gained_mm_s = (sum(self.treads.speeds_mm_s) - before_mm_s) / 2
+        self._acceleration = gained_mm_s / (TREAD_ACCELERATION_MM_S2 * STEP_S)
         mechanics = self.scene.mechanics
         self.odometry = advance(self.odometry, *travel_mm, Mechanics.spacing_mm)
         self.pose = advance(self.pose, *slip(travel_mm, mechanics, self.rng), mechanics.spacing_mm)
@@ -67,6 +71,8 @@ class World:
         advance_mm = self.lane.along_mm - before.along_mm
         self.progress_mm += math.remainder(advance_mm, self.track.length_mm)
         self._steps += 1
+        if (late := self._operator.late_steps) and not self._stop and (failure := self.failure):
+            self._stop = failure, self._steps + int(self.rng.integers(*late, endpoint=True))
 
     @property
     def failure(self) -> str | None:
@@ -75,7 +81,12 @@ class World:
         return "turned_back" if abs(self.lane.heading_rad) > math.pi / 2 else None
 
     def read(self) -> Reading:
-        picture = self._camera.capture(self.pose, self.brightness, self.rng)
+        motion = self._earlier, self._acceleration
+        picture, failure = self._camera.capture(self.pose, self.brightness, self.rng, *motion), None
+        if not self._operator.late_steps:
+            failure = self.failure
+        elif self._stop and self._steps >= self._stop[1]:
+            failure = self._stop[0]
         signals = {
             "x_mm": self.odometry.position.real,
             "y_mm": self.odometry.position.imag,
@@ -90,9 +101,9 @@ class World:
             "true_heading_rad": self.pose.heading_rad,
         }
         frame, time_s = COZMO.frame_of(picture), self._steps * STEP_S
-        return Reading(frame, time_s, signals, camera=np.asarray(picture), failure=self.failure)
+        return Reading(frame, time_s, signals, camera=np.asarray(picture), failure=failure)
 
     def _start_at(self, along_mm: float) -> Pose:
-        offset_mm = self.rng.uniform(-START_OFFSET_MM, START_OFFSET_MM)
-        heading_rad = self.rng.uniform(-START_HEADING_RAD, START_HEADING_RAD)
+        offset_mm = self.rng.uniform(-self._operator.offset_mm, self._operator.offset_mm)
+        heading_rad = self.rng.uniform(-self._operator.heading_rad, self._operator.heading_rad)
         return self.track.pose_at(LanePose(along_mm, offset_mm, heading_rad))

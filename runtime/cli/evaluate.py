@@ -19,6 +19,7 @@ def evaluate(
     robot: options.Robot = None,
     address: options.Address = None,
     track: options.Track = None,
+    home: options.Home = None,
     realtime: options.Realtime = False,
     hands_free: options.HandsFree = False,
     seed: options.Seed = None,

@@ -37,6 +37,7 @@ Track = Annotated[
     str | None,
     text("thesis (default), oval, kidney, serpentine, random[:SEED], or a TOML file.", "NAME"),
 ]
+Home = Annotated[str | None, text("mat (default), rough, paper, planks, line or laggy.", "NAME")]
 Realtime = Annotated[bool, Option("--realtime", help="Run the simulator at its real speed.")]
 Best = Annotated[bool, Option("--best", help="The policy that tested best, not the latest.")]
 HandsFree = Annotated[bool, Option("--hands-free", help="The robot backs into the lane by itself.")]
@@ -55,7 +56,7 @@ def gather(given: Mapping[str, Any]) -> "list[Assignment]":
     from runtime.settings import config
     from runtime.settings.run import RunSettings
 
-    settings = {*RunSettings.model_fields, "address", "track"}
+    settings = {*RunSettings.model_fields, "address", "track", "home"}
     flags = {k: v for k, v in given.items() if k in settings and is_given(v)}
     return [
         *(config.from_preset(given["preset"]) if given.get("preset") else []),

@@ -28,6 +28,7 @@ def sweep(
     plugin: options.Plugin = None,
     reward: options.Reward = None,
     track: options.Track = None,
+    home: options.Home = None,
     env: options.Env = None,
     pixels: options.Pixels = False,
     steps: options.Steps = None,

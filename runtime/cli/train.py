@@ -16,6 +16,7 @@ def train(
     robot: options.Robot = None,
     address: options.Address = None,
     track: options.Track = None,
+    home: options.Home = None,
     realtime: options.Realtime = False,
     operator: Annotated[str | None, text("manual: you start and stop episodes.", "WHO")] = None,
     hands_free: options.HandsFree = False,

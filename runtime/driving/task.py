@@ -66,7 +66,7 @@ class RobotTask:
         return terms.goal_of(self.body, self.simulator.lap_mm if self.simulator else None)
 
     async def reset(self, start: Start, seed: int) -> Moment:
-        self._testing = start == "test"
+        self.set_testing(start == "test")
         if not self.mode.attended and start != "here":
             self.place(seed, None if self._testing else self._training_end)
         self._step_start = await self.link.next(time.perf_counter())
@@ -105,6 +105,11 @@ class RobotTask:
             raise UserError(f"a frame is {frame.dtype} {frame.shape}; `body` says uint8 {shape}")
         return self.tracker.look(reading) if self.tracker else reading
 
+    def set_testing(self, testing: bool) -> None:
+        self._testing = testing
+        if self.simulator and hasattr(self.simulator, "testing"):
+            self.simulator.testing = testing
+
     def place(self, seed: int, near: Reading | None) -> None:
         assert self.simulator
         self.simulator.place(seed, near)
@@ -120,6 +125,7 @@ class RobotTask:
             self._training_end = replace(self.link.latest, signals=signals, failure=failure)
 
     def return_to_training(self, seed: int) -> None:
+        self.set_testing(False)
         self.place(seed, self._training_end)
 
     def stand_down(self) -> None:

@@ -68,6 +68,7 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Pixels, dict[str, Any]]:
         super().reset(seed=seed)
+        self._task.set_testing(bool(options and options.get("test")))
         moment = self._backend.reset(self.np_random)
         self._frames = [moment.frame["image"]] * self._stack
         return self._observe(moment)

@@ -17,3 +17,4 @@ def _from_format_1(settings: dict[str, Any]) -> None:
     if settings["robot"] == "sim":
         track = settings["sim"]["track"]
         track["by_seed"] = track["name"] == f"random:{settings['seed']}"
+        track["look"], settings["sim"]["home"] = None, "mat"

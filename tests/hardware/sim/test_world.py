@@ -3,7 +3,7 @@ import pytest
 
 from hardware.cozmo.body import tread_speeds
 from hardware.sim.layouts import find_layout
-from hardware.sim.scene import Scene
+from hardware.sim.scene import Mechanics, Scene
 from hardware.sim.track import LanePose
 from hardware.sim.treads import Treads
 from hardware.sim.world import World
@@ -30,7 +30,7 @@ def test_actions_become_tread_speeds_within_the_limit():
 
 
 def test_a_command_acts_two_steps_later_at_600_mm_s2():
-    treads, speeds = Treads(delay_steps=2), []
+    treads, speeds = Treads(Mechanics(), None), []
     for _ in range(7):
         treads.step(150, -150)
         speeds.append(treads.speeds_mm_s[0])

@@ -38,6 +38,8 @@ def plan_of(text):
         ("learning_rate=nan", "finite"),
         ("env=", "at least 1 character"),
         ("hands_free=true env=Pendulum-v1", "for robots"),
+        ("home=plank", "sim.home = 'plank': input should be 'mat', 'rough'"),
+        ("home=line scene=3", "just one of these"),
         ("track=oval scene=3", "just one of these"),
         ("steps=-1", "greater than or equal to 0"),
         ("steps=true", "steps = True"),
