@@ -14,6 +14,7 @@ SUITES = {
         learning.driving,
         learning.other_conditions,
         learning.homes,
+        learning.mujoco,
         learning.other_plugins,
         learning.plain_env,
         learning.staying_solved,

@@ -1,5 +1,6 @@
 """How soon, and how well, each task is learned."""
 
+import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import mean, median
@@ -10,6 +11,7 @@ from benchmarks.table import Row, span
 from benchmarks.trials import Result, train
 from hardware.sim.homes import HOMES
 from harness import judge
+from harness.job import cli
 from runtime import load_policy
 
 TUNING_SEEDS, FRESH_SEEDS = range(5), range(100, 110)
@@ -63,6 +65,14 @@ def homes(folder: Path) -> Iterator[Row]:
         laps = sum(judge.laps(load_policy("starter"), 20, home=home))
         stops = span(result["stops"] for result in results)
         yield Row(f"{home}: steps; stops; the starter's laps of 20", f"{steps}; {stops}; {laps}")
+
+
+def mujoco(folder: Path) -> Iterator[Row]:
+    robot = Path(__file__).parents[1].joinpath("examples", "mujoco_robot.py").as_posix()
+    figures = json.loads(cli("eval", "starter", "--robot", robot, "--json", cwd=folder).stdout)
+    yield Row("the starter's laps of 10 in MuJoCo", str(figures["lapped"]))
+    results = (train(seed, robot=robot, budget_steps=1500) for seed in FEW)
+    yield steps_row("steps to solved in MuJoCo", results)
 
 
 def other_plugins(folder: Path) -> Iterator[Row]:

@@ -7,6 +7,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +24,23 @@ RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", Path(__file__).with_name("res
 Result = dict[str, Any]
 
 
+@functools.cache
+def code_version() -> str:
+    """Of all that a trial runs: the code, the weights that come with it, and the two libraries."""
+    root, digest = Path(__file__).parents[1], hashlib.sha256()
+    for folder in ("runtime", "plugins", "hardware", "harness", "benchmarks", "examples"):
+        for path in sorted((root / folder).rglob("*")):
+            if path.suffix in (".py", ".toml", ".npz"):
+                digest.update(path.read_bytes())
+    return f"{digest.hexdigest()[:12]} {version('torch')} {version('stable-baselines3')}"
+
+
 def remembered(trial: Callable[..., Result]) -> Callable[..., Result]:
-    """Delete benchmarks/results to measure afresh."""
+    """For this version of the code. Delete benchmarks/results to measure it afresh."""
 
     @functools.wraps(trial)
     def recall(*args: object, **settings: object) -> Result:
-        key = json.dumps([trial.__name__, args, settings], sort_keys=True)
+        key = json.dumps([code_version(), trial.__name__, args, settings], sort_keys=True)
         path = RESULTS / f"{trial.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:12]}.json"
         if not path.exists():
             torch.set_num_threads(1)

@@ -23,6 +23,16 @@ def test_the_main_command_learns_to_lap(solved_run):
         assert film.n_frames > 200
 
 
+def test_it_does_not_need_twice_the_steps(solved_run, tmp_path):
+    """150 is the first test, and 300 the next. On another CPU, rounding makes it another run."""
+
+    def solved_at_once(seed):
+        run = ["--seed", seed, "--run-dir", tmp_path / str(seed), *sets(budget_steps=150)]
+        return "Solved" in cli(*run).stdout
+
+    assert lines_of(solved_run)[-1]["total_steps"] == 150 or all(map(solved_at_once, (1, 2)))
+
+
 def test_two_runs_at_once_both_work_and_a_seed_fixes_the_run(tmp_path):
     options = [*LIGHT, *sets(budget_steps=160, updates_per_step=2, backup_s=0.1)]
     with Job(*options, cwd=tmp_path) as one, Job(*options, cwd=tmp_path) as other:
