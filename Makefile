@@ -9,7 +9,9 @@ TORCH := torch==2.13.0
 run: $(VENV)/.run
 	$(BIN)/python -m runtime --plugin sac --reward distance $(ARGS)
 
+# The tests start hundreds of processes, which may not be allowed to cache bytecode themselves.
 test: $(VENV)/.dev
+	$(BIN)/python -m compileall -q runtime plugins hardware harness
 	$(BIN)/python -m pytest -n 3 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.dev

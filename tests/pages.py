@@ -2,8 +2,6 @@
 
 from playwright.sync_api import expect
 
-from harness.job import dropped
-
 LOW_CONTRAST = """() => {
   const channels = (colour) => [...colour.match(/[\\d.]+/g).map(Number), 1].slice(0, 4);
   const over = (top, below) => below.map((value, i) => top[3] * top[i] + (1 - top[3]) * value);
@@ -33,16 +31,18 @@ def ready(page):
     expect(page.locator("#toggle")).to_be_enabled()
 
 
-def start(page, job, steps=3, press=None):
+def start(page, job, steps=3, press=None, until_stoppable=True):
     """On a busy machine a Start may be refused or dropped, and a person would press again."""
     while True:
         ready(page)
+        kept = job.status()["kept_episodes"]
         press() if press else page.keyboard.press("Enter")
         page.wait_for_timeout(200)
         status = job.status(lambda s: s["episode_steps"] >= steps or s["mode"] == "idle")
-        if status["mode"] != "idle" and not dropped(status):
-            expect(page.locator("#toggle")).to_contain_text("Stop")
-            return
+        if status["mode"] != "idle" or status["kept_episodes"] > kept:
+            break
+    if until_stoppable:
+        expect(page.locator("#toggle")).to_contain_text("Stop")
 
 
 def centre(page, selector):

@@ -57,7 +57,7 @@ def test_a_call_for_help_and_a_lost_link(visit, tmp_path):
         with Job(*link, "--hands-free", *LIGHT, cwd=tmp_path) as job:
             page, emulator.faults.jammed = visit(job, script=EARS), True
             expect(page.locator("#toggle")).to_contain_text("Start hands-free")
-            start(page, job, steps=1)
+            start(page, job, steps=1, until_stoppable=False)
             expect(page.locator("#reason")).to_contain_text("needs help: its treads do not turn")
             expect(page.locator("#figures")).to_contain_text("Stops1")
             assert page.evaluate("window.heard") == "running"

@@ -151,13 +151,19 @@ def test_an_outside_library_gets_the_robot_with_the_safety_layer(capsys):
         with urllib.request.urlopen(url + "status") as response:
             return json.load(response)
 
-    def start_when_asked():
-        until(lambda: not status()["controls"]["start"]["refusal"])
-        post("start")
+    def start_until(begun):  # on a busy machine, a Start may be dropped
+        while not begun.wait(0.1):
+            with contextlib.suppress(OSError):
+                post("start")
 
     def reset():
-        threading.Thread(target=start_when_asked).start()
-        return env.reset()[0]
+        starter = threading.Thread(target=start_until, args=[begun := threading.Event()])
+        starter.start()
+        try:
+            return env.reset()[0]
+        finally:
+            begun.set()
+            starter.join()
 
     with AppEmulator() as emulator:
         env = gymnasium.make(
