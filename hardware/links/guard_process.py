@@ -16,6 +16,7 @@ import time
 
 PATIENCE_S = 1.0
 _REPEATS, _REPEAT_S = 10, 0.03
+_CLOSE_S = 5.0
 
 
 def _wait_for_trouble() -> tuple[bytes, bytes]:
@@ -57,7 +58,11 @@ def main(host: str = "", port: str = "") -> None:
     else:
         link.send(stop)
         link.shutdown(socket.SHUT_WR)
-        time.sleep(_REPEATS * _REPEAT_S)  # closing with unread data may discard the stop
+        # Closing with unread data may discard the stop, so the other side closes first.
+        link.settimeout(_CLOSE_S)
+        until_s = time.monotonic() + _CLOSE_S
+        while link.recv(65536) and time.monotonic() < until_s:
+            pass
 
 
 def leave_the_tree() -> None:

@@ -48,6 +48,26 @@ async def test_a_killed_or_suspended_program(rig, fate):
         await program.wait()
 
 
+async def test_the_stop_reaches_an_app_that_is_slow_to_read_it(app):
+    script = DRIVER.format(module=app.robot_class.__module__, name=app.robot_class.__name__)
+    program = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", script, app.emulator.address
+    )
+    await app.until(lambda: len(app.drives()) > 3)
+
+    def be_busy():
+        app.emulator._pass_on(app.firmware.state(), [])
+        program.kill()
+        time.sleep(0.1)
+        for _ in range(3):
+            app.emulator._pass_on(app.firmware.state(), [])
+            time.sleep(0.25)
+
+    app.emulator._loop.call_soon_threadsafe(be_busy)
+    await program.wait()
+    await app.stopped()
+
+
 async def test_the_guard_ends_with_the_link_and_a_link_with_its_guard(wifi):
     def guards():
         port = wifi.emulator.address.rpartition(":")[2]
