@@ -98,6 +98,8 @@ async def test_the_guards_stop_works_across_the_wrap(wifi, before_wrap):
         await wifi.drive(robot)
         sender._send_raw_frame(stop)
         await wifi.stopped()
+        # Until the sender hears of those stops, its next command would reuse one's number.
+        await wifi.until(lambda: sender.window.expected_seq == wifi.emulator._expected)
         await wifi.drive(robot, 20, 20)
 
 
