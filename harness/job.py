@@ -11,7 +11,7 @@ import threading
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -59,11 +59,11 @@ def dropped(status: dict[str, Any]) -> bool:
 class Job:
     """A command running in the background, with its console on a free port."""
 
-    def __init__(self, *args: object, **options: Any) -> None:
+    def __init__(self, *args: object, program: Sequence[str] = COMMAND, **options: Any) -> None:
         descriptor, name = tempfile.mkstemp()
         self._output = Path(name)
         self.process = subprocess.Popen(
-            [*COMMAND, *map(str, args)],
+            [*program, *map(str, args)],
             stdin=subprocess.DEVNULL,
             stdout=descriptor,
             stderr=descriptor,

@@ -36,6 +36,7 @@ def evaluate(
     from runtime.analysis.evaluation import Evaluation, task_settings
     from runtime.analysis.film import film
     from runtime.cli.foreground import Foreground
+    from runtime.driving.task import as_robot
     from runtime.storage import files, outputs
     from runtime.storage.reader import Run, to_stderr
     from runtime.training.tasks import set_up
@@ -54,7 +55,8 @@ def evaluate(
 
     results = evaluation.results()
     if evaluation.first and "image" in evaluation.first.frames:
-        data = film(evaluation.first, getattr(task, "robot", None))
+        driven = as_robot(task)
+        data = film(evaluation.first, driven.robot if driven else None)
         path = gif or outputs.spare(outputs.default_place(policy.run.path, files.EVAL_FILM))
         try:
             outputs.write({path: data})

@@ -12,6 +12,7 @@ from runtime.settings.config import Assignment
 if TYPE_CHECKING:
     from runtime.storage.reader import Run
     from runtime.storage.store import Store
+    from runtime.task import Task
     from runtime.training.phases import Training
     from runtime.training.plan import Plan
 
@@ -86,18 +87,19 @@ def _train(
 
         exit_code = foreground.run(prepare)
     if training and summary:
-        _summarise(training, getattr(plan.task, "robot", None))
+        _summarise(training, plan.task)
     return exit_code
 
 
-def _summarise(training: "Training", robot: object | None) -> None:
+def _summarise(training: "Training", task: "Task") -> None:
     from runtime.analysis.film import film
+    from runtime.driving.task import as_robot
     from runtime.storage import files, outputs
 
     (verdict, lines, commands), run, history = training.outcome(), training.stored, training.history
     print(f"\n{verdict}: " + "\n".join(lines))
-    if robot and history.result and verdict != "Saved":
-        outputs.write({run.path / files.LAP_FILM: film(run.episode(history.test), robot)})
+    if (driven := as_robot(task)) and history.result and verdict != "Saved":
+        outputs.write({run.path / files.LAP_FILM: film(run.episode(history.test), driven.robot)})
         shown = "a lap" if history.solved else "the last test"
         print(f"Film of {shown}: {run.path / files.LAP_FILM}")
     print("Try next:", *commands, sep="\n  ")

@@ -9,7 +9,7 @@ from typing import Any
 from aiohttp import WSMsgType, web
 
 from runtime.console.pictures import labelled_values, live_view
-from runtime.driving.task import RobotTask
+from runtime.driving.task import as_robot
 from runtime.episode import Frame
 from runtime.supervision.controls import Controls
 from runtime.supervision.supervisor import Supervisor
@@ -26,8 +26,9 @@ class View:
     """The pictures of a task: its robot's camera, and what the policy sees."""
 
     def __init__(self, task: Task, supervisor: Supervisor) -> None:
-        self._robot, self._supervisor = task if isinstance(task, RobotTask) else None, supervisor
-        self._layout, self.simulator = task.format.observation, getattr(task, "simulator", None)
+        self._robot, self._supervisor = as_robot(task), supervisor
+        self._layout = task.format.observation
+        self.simulator = self._robot.simulator if self._robot else None
         self._frames: list[Frame] = []
         self._values: list[tuple[str, float]] = []
 

@@ -12,7 +12,7 @@ from runtime.driving import terms
 from runtime.driving.timing import Delays
 from runtime.episode import Ending, Episode
 from runtime.errors import UserError
-from runtime.task import Goal, Moment, RunMode, Start
+from runtime.task import Goal, Moment, RunMode, Start, Task
 
 if TYPE_CHECKING:
     from runtime.driving.lane_tracker import LaneTracker
@@ -188,3 +188,8 @@ class RobotTask:
                     f"The robot takes {rate_hz:.0f} steps a second, and its `body` says"
                     f" {self.body.rate_hz:g}. Its camera has another rate, or the policy is slow."
                 )
+
+
+def as_robot(task: Task) -> RobotTask | None:
+    """None for an env."""
+    return task if isinstance(task, RobotTask) else None

@@ -80,7 +80,8 @@ class Controls:
             "release": Offer("Hand over"),
             **self._activity.offers(),
         }
-        offers["toggle"] = offers[self._toggle()]._replace(command=self._toggle())
+        toggled = self._toggle()
+        offers["toggle"] = offers[toggled]._replace(command=toggled)
         if idle and time.perf_counter() - self._supervisor.mode_since_s < LATE_STOP_S:
             late = offers["toggle"].refusal or "It has only just stopped."
             offers["toggle"] = offers["toggle"]._replace(refusal=late)

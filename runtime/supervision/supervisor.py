@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runtime.acting.episode_loop import Recorder, Script, run_episode
-from runtime.driving.task import RobotTask
+from runtime.driving.task import as_robot
 from runtime.episode import Ending, Frame
 from runtime.errors import Tell
 from runtime.supervision.machine import RELEASED, START_S, ControlState, Transition
@@ -32,7 +32,7 @@ class Stop(NamedTuple):
 class Supervisor:
     def __init__(self, task: Task, tell: Tell) -> None:
         self._task, self._tell = task, tell
-        self._robot = task if isinstance(task, RobotTask) else None
+        self._robot = as_robot(task)
         self.state = ControlState(task.mode, "idle" if task.mode.attended else "policy")
         self.mode_since_s = 0.0
         self.last_stop: Stop | None = None

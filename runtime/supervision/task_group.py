@@ -5,7 +5,7 @@ import sys
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
-from runtime.driving.task import RobotTask
+from runtime.driving.task import as_robot
 from runtime.supervision.activity import Activity
 from runtime.supervision.controls import Controls
 from runtime.supervision.notices import Notices
@@ -35,7 +35,7 @@ async def supervise(
     The console goes on until all is saved, and returns once it has shown the outcome.
     """
     begun: tuple[Activity, Controls] | None = None
-    robot = task if isinstance(task, RobotTask) else None
+    robot = as_robot(task)
     running: set[asyncio.Task[None]] = set()
 
     async def guarded(work: Coroutine[Any, Any, None]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from runtime.acting.episode_loop import Recorder, Script, seeds_of
 from runtime.acting.policy_thread import PolicyThread
 from runtime.acting.warmup import RandomActions
-from runtime.driving.task import RobotTask
+from runtime.driving.task import as_robot
 from runtime.episode import Ending, Episode, Kind
 from runtime.errors import RefusedError
 from runtime.learning.trainer import Trainer
@@ -17,12 +17,12 @@ from runtime.storage.writer import Writer
 from runtime.supervision.activity import Activity, Outcome, Spawn
 from runtime.supervision.commands import Command, Offer
 from runtime.supervision.notices import Notices
-from runtime.supervision.status import progress
 from runtime.supervision.supervisor import Supervisor
 from runtime.threads import settle
 from runtime.training.checkpoints import Checkpoints
 from runtime.training.corrections import Corrections
 from runtime.training.journal import Journal
+from runtime.training.learner_wait import LearnerWait
 from runtime.training.plan import Plan
 from runtime.training.schedule import Schedule
 from runtime.training.stream import Stream
@@ -51,8 +51,8 @@ class Training(Activity):
         self._journal = Journal(writer, self.history, plan.task, plan.reward)
         self._tests = Tests(self.history, run.test_episodes or 0, self.schedule.confirms)
         self._corrections = Corrections(self._checkpoints, self._journal, self.history, tell)
-        self._learned_before_wait = 0
-        self._waits = trainer.lockstep or learning.learn == "between_episodes"
+        self._wait = LearnerWait(trainer, supervisor)
+        self._always_waits = trainer.lockstep or learning.learn == "between_episodes"
         """Each episode waits for the learner."""
         self._unsaved: Recorder | None = None
         self._committing = False
@@ -62,10 +62,8 @@ class Training(Activity):
         """Take the history and the learner's state from the run directory."""
         self.history.replace(await self._checkpoints.restore())
         self._trainer.allow(self.schedule.allowance(self.history))
-        self._tests.number = None
-        if begun := await self._checkpoints.latest_policy():
-            self._tests.go_on(*begun)
-        if isinstance(robot := self._task, RobotTask) and robot.simulator:
+        self._tests.go_on(await self._checkpoints.latest_policy())
+        if (robot := as_robot(self._task)) and robot.simulator:
             last = self.history.last_learned
             with contextlib.suppress(RefusedError):  # its file is damaged, as has been said
                 robot.go_on_from(await self.episode(last) if last else None)
@@ -84,14 +82,14 @@ class Training(Activity):
                 supervisor.hold("undoing")
                 await self._corrections.make(self._reopen)
             elif not tests.number and (tests.wanted or self.schedule.test_due(self.history)):
-                if await self._caught_up():
+                if await self._wait.caught_up():
                     number = tests.begin(self._trainer.published.weights)
                     await self._checkpoints.keep_policy(number, tests.weights)
             elif not tests.number and self.schedule.finished(self.history):
-                if await self._caught_up():
+                if await self._wait.caught_up():
                     return
-            elif self._waits and self._trainer.behind and supervisor.state.driver != "human":
-                await self._caught_up()
+            elif self._always_waits and self._trainer.behind and supervisor.state.driver != "human":
+                await self._wait.caught_up()
             elif supervisor.state.driver:
                 supervisor.hold(None)
                 await self._play_episode(spawn)
@@ -109,8 +107,6 @@ class Training(Activity):
             await self._save(self._unsaved, None)
         settle(self._saved, None)
         self.history.replace(await self._checkpoints.close())
-        if self._tests.number == self.history.test:
-            self._tests.number = None
 
     def outcome(self) -> Outcome:
         return outcome_of(self.schedule, self._tests, self.history, self._task, self.stored.path)
@@ -162,24 +158,11 @@ class Training(Activity):
             "run_dir": str(self.stored.path),
         }
         if status["phase"] == "learning" and self._task.mode.real_time:
-            done, total = (n - self._learned_before_wait for n in (latest.updates, allowance))
-            status["progress"] = progress(f"Learning: {done:,} of {total:,} updates", done, total)
-
-    def _hold_for_learner(self) -> None:
-        if self._supervisor.state.wait != "learning":
-            self._learned_before_wait = self._trainer.latest.updates
-            self._supervisor.hold("learning")
-
-    async def _caught_up(self) -> bool:
-        """Wait for the learner, but not past a command that should come first."""
-        if self._trainer.behind:
-            self._hold_for_learner()
-        self._supervisor.changed.clear()
-        return await self._trainer.catch_up(unless=self._supervisor.changed)
+            status["progress"] = self._wait.progress()
 
     async def _play_episode(self, spawn: Spawn) -> None:
         driver, trainer = self._supervisor.state.driver, self._trainer
-        if self._waits and driver == "policy":
+        if self._always_waits and driver == "policy":
             await trainer.catch_up()  # it has, and this takes its weights
         kind: Kind = "warmup" if self.schedule.acts_at_random(self.history) else "train"
         kind = "demo" if driver == "human" else "test" if self._tests.number else kind
@@ -192,8 +175,8 @@ class Training(Activity):
             spawn(self._checkpoints.keep_undo_point(trainer.state(), self.history.next_number))
         self._unsaved, self._saved = recorder, asyncio.Future()
         await self._supervisor.play(script, recorder)
-        if self._waits and recorder and kind != "test" and not self._corrections:
-            self._hold_for_learner()
+        if self._always_waits and recorder and kind != "test" and not self._corrections:
+            self._wait.hold()
         await self._save(recorder, stream)
         settle(self._saved, None)
 
@@ -235,7 +218,6 @@ class Training(Activity):
         self._unsaved, self._committing = None, False
         trainer.allow(self.schedule.allowance(self.history))
         if line.result and stream:
-            self._tests.number = None
             self._tell(self.history.describe_test(line.result))
             self._supervisor.hold("saving")
             await self._checkpoints.back_up()

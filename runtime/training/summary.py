@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from runtime.driving.task import RobotTask
+from runtime.driving.task import as_robot
 from runtime.settings.resolve import DEFAULT_ROBOT
 from runtime.storage.history import History
 from runtime.supervision.activity import Outcome
@@ -32,7 +32,7 @@ def outcome_of(
     verdict = "Not solved within the budget" if _may_solve(schedule, task) else "Finished"
     verdict = "Saved" if not finished else "Solved" if history.solved else verdict
     effort = f"{history.steps:,} steps in {history.episodes:,} episodes"
-    if robot := task if isinstance(task, RobotTask) else None:
+    if robot := as_robot(task):
         effort += f", {history.driving_s:,.0f} s of driving, {history.stops + robot.calls} stops"
     lines = [f"{effort}.", *([history.describe_test(history.result)] if history.result else [])]
     if tests.number:

@@ -12,21 +12,27 @@ class Tests:
     def __init__(self, history: History, episodes: int, confirms: bool) -> None:
         """If it `confirms`, a pass must hold over further episodes."""
         self._history, self._episodes, self._confirms = history, episodes or 1, confirms
-        self.number: int | None = None
-        """Of the running test's first episode."""
+        self._begun: int | None = None
         self.weights: Weights = {}
         self.wanted = False
         """The operator has asked for one."""
 
-    def begin(self, weights: Weights) -> int:
-        self.number, self.weights, self.wanted = self._history.next_number, weights, False
-        return self.number
+    @property
+    def number(self) -> int | None:
+        """Of the running test's first episode. A test runs until the history has its result."""
+        return None if self._begun == self._history.test else self._begun
 
-    def go_on(self, number: int, weights: Weights) -> None:
-        """With a stored test, if it has no result and nothing was trained after it began."""
-        later = [line for line in self._history.lines if line.episode >= number]
-        if not any(line.result or line.trains for line in later):
-            self.number, self.weights = number, weights
+    def begin(self, weights: Weights) -> int:
+        self._begun, self.weights, self.wanted = self._history.next_number, weights, False
+        return self._begun
+
+    def go_on(self, stored: tuple[int, Weights] | None) -> None:
+        """With the stored test, if it has no result and nothing was trained after it began."""
+        self._begun = None
+        if stored:
+            later = [line for line in self._history.lines if line.episode >= stored[0]]
+            if not any(line.result or line.trains for line in later):
+                self._begun, self.weights = stored
 
     @property
     def tally(self) -> tuple[int, int]:

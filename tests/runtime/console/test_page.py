@@ -263,6 +263,22 @@ def test_closing_the_tab_stops_the_robot(visit, job):
     assert job.last_line()["ended_by"] == "operator_lost"
 
 
+def test_undoing_a_tests_last_episode_reopens_the_test(visit, job):
+    page = visit(job)
+    page.keyboard.press("t")
+    for number in (1, 2, 3):
+        expect(page.locator("#progress")).to_have_text(f"Test: episode {number} of 3")
+        start(page, job)
+        page.keyboard.press("Enter")
+    expect(page.locator("#notice")).to_contain_text("Test at step")
+    page.keyboard.press("Backspace")
+    expect(page.locator("#notice")).to_contain_text("The test goes on, after 2 of its 3 episodes")
+    expect(page.locator("#progress")).to_have_text("Test: episode 3 of 3")
+    start(page, job)
+    page.keyboard.press("Enter")
+    assert job.last_line()["result"]["episodes"] == 3
+
+
 def test_t_begins_a_test_and_q_saves_and_quits(visit, job):
     page = visit(job)
     page.keyboard.press("t")

@@ -1,6 +1,7 @@
 """What the page shows of a wait, a fault and a run's end."""
 
 import re
+import sys
 
 from playwright.sync_api import expect
 
@@ -15,6 +16,17 @@ OscillatorNode.prototype.start = function (...when) {
   window.heard = this.context.state;
   start.apply(this, when);
 };"""
+OUTSIDE_LIBRARY = """
+import gymnasium, sys
+env = gymnasium.make("runtime:CozmoDriver-v0", robot="cozmo", address=sys.argv[1], port=0)
+try:
+    while True:
+        env.reset()
+        while not any(env.step([0.1, 0])[2:4]):
+            pass
+finally:
+    print("the model is saved")
+"""
 
 
 def test_an_envs_run_is_watched_to_its_end(visit, tmp_path):
@@ -49,6 +61,27 @@ def test_a_start_during_learning_is_refused_and_the_wait_shows_its_progress(visi
         ready(page)
         assert (job.status()["mode"], job.status()["kept_episodes"]) == ("idle", 0)
     expect(page.locator("#phase")).to_have_text("offline")
+
+
+def test_an_outside_librarys_page_counts_offers_only_what_works_and_ends_the_script(visit):
+    script = [sys.executable, "-c", OUTSIDE_LIBRARY]
+    with AppEmulator() as emulator, Job(emulator.address, program=script) as job:
+        page = visit(job)
+        start(page, job)
+        page.keyboard.press("Enter")
+        expect(page.locator("#figures")).to_contain_text(re.compile("Steps[1-9].*Stops1"))
+        expect(page.locator("#rows tr").first).to_contain_text("stop")
+        expect(page.get_by_role("button", name=re.compile("Undo|Demonstrate"))).to_have_count(0)
+        assert_readable(page)
+        page.screenshot(path="/tmp/shots/gym1.png")
+        page.get_by_role("button", name="End the script").click()
+        page.screenshot(path="/tmp/shots/gym2.png")
+        for key in ("Tab", "Enter"):
+            page.keyboard.press(key)
+        assert job.wait() == 0
+        assert "the model is saved" in job.output and "Traceback" not in job.output
+        expect(page.locator("#phase")).not_to_have_text("offline")
+        page.wait_for_timeout(1000); page.screenshot(path="/tmp/shots/gym3.png")
 
 
 def test_a_call_for_help_and_a_lost_link(visit, tmp_path):
