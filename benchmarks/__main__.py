@@ -4,20 +4,21 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import learning, micro, realtime, reuse, scale, unaided
+from benchmarks import homes, learning, micro, realtime, reuse, scale, unaided
 from benchmarks.table import HEADER
 
 SUITES = {
     suite.__name__.replace("_", "-"): suite
     for suite in (
         learning.main_command,
-        learning.driving,
+        homes.homes,
+        homes.homes_peer,
+        homes.mujoco,
+        homes.staying_solved,
+        learning.manner,
         learning.other_conditions,
-        learning.homes,
-        learning.mujoco,
         learning.other_plugins,
         learning.plain_env,
-        learning.staying_solved,
         learning.ablation,
         learning.pendulum_pixels,
         learning.classic,
@@ -37,7 +38,9 @@ SUITES = {
         scale.crashes,
         unaided.starter,
         unaided.starter_over_links,
+        unaided.fine_tuning,
         unaided.lane,
+        unaided.lane_on_odd_floors,
         unaided.hands_free,
     )
 }

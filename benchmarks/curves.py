@@ -1,40 +1,27 @@
-"""python -m benchmarks.curves draws the README's learning curves."""
+"""python -m benchmarks.curves draws the README's picture, from the suite `homes`."""
 
-from collections.abc import Iterator
-
-import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.learning import FEW, PEER_SEEDS
-from benchmarks.peer_driving import peer_driving
-from benchmarks.trials import train
-from runtime.driving.terms import TIME_LIMIT_STEPS
-
-
-def stretches(curve: list[tuple[int, float, bool]]) -> Iterator[tuple[int, float]]:
-    """Our training episodes are cut short and go on; joined up, they are like the peer's."""
-    steps, distance_mm = 0, 0.0
-    for episode_steps, episode_mm, failed in curve:
-        steps, distance_mm = steps + episode_steps, distance_mm + episode_mm
-        if failed or steps >= TIME_LIMIT_STEPS:
-            yield steps, distance_mm * min(1, TIME_LIMIT_STEPS / steps)
-            steps, distance_mm = 0, 0.0
-
+from benchmarks.homes import ours
+from hardware.cozmo.body import STEP_S
+from hardware.sim.homes import HOMES
+from hardware.sim.robot import SimRobot, SimSettings
+from hardware.sim.track import LanePose
 
 if __name__ == "__main__":
-    sides = {"cozmo-rl": [list(stretches(train(seed, steps=10_000)["curve"])) for seed in FEW]}
-    for setting, to_mm in [("tuned", 10), ("defaults", 1)]:
-        curves = [peer_driving(setting, seed)["curve"] for seed in PEER_SEEDS[setting]]
-        sides[f"Stable-Baselines3, {setting}"] = [np.array(curve) * (1, to_mm) for curve in curves]
-
-    figure = Figure(figsize=(9, 2.8), dpi=100, layout="tight")
-    panels = figure.subplots(1, 3, sharex=True, sharey=True)
-    for axes, (name, seeds) in zip(panels, sides.items(), strict=True):
-        for steps, distances_mm in (np.array(seed).T for seed in seeds):
-            started_s = (steps.cumsum() - steps) / 15
-            axes.plot(started_s + 1, distances_mm / 1000, ".", markersize=4)
-        axes.set(title=name, xscale="log", xlabel="seconds of driving before it")
-        axes.set_xticks([1, 10, 100, 1000], ["0", "10", "100", "1,000"])
+    figure = Figure(figsize=(10, 3.4), dpi=100, layout="constrained")
+    views, curves = figure.subplots(2, len(HOMES), height_ratios=(1, 1.25), sharey="row")
+    for home, view, axes in zip(HOMES, views, curves, strict=True):
+        world = SimRobot(SimSettings(home=home)).world
+        world.pose = world.track.pose_at(LanePose(2250, 0, 0))
+        view.imshow(world.read().camera, cmap="gray", vmin=0, vmax=255, aspect=3 / 4)
+        view.set(title=home, xticks=[], yticks=[])
+        for tests in (result["tests"] for result in ours(home=home)):
+            driven_s = [0, *(STEP_S * test["steps"] for test in tests)]
+            lapped = [0, *(100 * test["laps"] / test["episodes"] for test in tests)]
+            axes.plot(driven_s, lapped, marker="o", markevery=[-1], alpha=0.7, clip_on=False)
+        axes.set(xlim=(0, 60), ylim=(0, 100), xticks=range(0, 61, 20))
         axes.grid(alpha=0.3)
-    panels[0].set_ylabel("metres in a training drive\n(30 s at most)")
+    curves[0].set_ylabel("test drives that lap, %")
+    figure.supxlabel("seconds of driving, from scratch", fontsize="medium")
     figure.savefig("docs/images/learning.png")

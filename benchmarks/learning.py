@@ -1,22 +1,15 @@
 """How soon, and how well, each task is learned."""
 
-import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 
 from benchmarks.peer_classic import TEST_EPISODES, peer_classic
-from benchmarks.peer_driving import peer_driving
 from benchmarks.table import Row, span
 from benchmarks.trials import Result, train
-from hardware.sim.homes import HOMES
-from harness import judge
-from harness.job import cli
-from runtime import load_policy
 
 TUNING_SEEDS, FRESH_SEEDS = range(5), range(100, 110)
 FEW = FRESH_SEEDS[:3]
-PEER_SEEDS = {"tuned": FEW, "defaults": FEW[:2]}
 DRIVER = "runtime:CozmoDriver-v0"
 TD3 = Path("examples", "td3", "cozmo_td3", "__init__.py").as_posix()
 
@@ -34,20 +27,8 @@ def main_command(folder: Path) -> Iterator[Row]:
     yield Row("wall time of the main command, s", span(result["wall_s"] for result in results))
 
 
-def driving(folder: Path) -> Iterator[Row]:
-    ours = [train(seed, "manner") for seed in FRESH_SEEDS]
-    for setting in PEER_SEEDS:
-        peer = [peer_driving(setting, seed) for seed in PEER_SEEDS[setting]]
-        capped = sum(not result["solved"] for result in peer)
-        for key, name in [("steps", "steps"), ("stops", "stops"), ("cpu_s", "CPU seconds")]:
-            mine, theirs = ([result[key] for result in side] for side in (ours, peer))
-            yield Row(
-                f"{name} to solved, against its {setting} setting",
-                span(mine, digits=int(key == "cpu_s")),
-                span(theirs) + (f"; {capped} capped" if capped else ""),
-                median(theirs) / median(mine),
-            )
-    yield steps_row("steps to solved", ours)
+def manner(folder: Path) -> Iterator[Row]:
+    ours = [train(seed, "manner") for seed in FRESH_SEEDS[:5]]
     yield Row("speed when first solved, mm/s", span(result["speed_mm_s"] for result in ours))
     yield Row("change of steering in a step", span((r["steering_change"] for r in ours), 2))
 
@@ -56,23 +37,6 @@ def other_conditions(folder: Path) -> Iterator[Row]:
     yield steps_row("random tracks", (train(seed, track="random") for seed in FEW))
     for delay in (1, 3):
         yield steps_row(f"delay of {delay}", (train(seed, delay_steps=delay) for seed in FEW))
-
-
-def homes(folder: Path) -> Iterator[Row]:
-    for home in list(HOMES)[1:]:
-        results = [train(seed, home=home, budget_steps=1500) for seed in FEW]
-        steps = ", ".join(f"{r['steps']:,}" if r["solved"] else "not by 1,500" for r in results)
-        laps = sum(judge.laps(load_policy("starter"), 20, home=home))
-        stops = span(result["stops"] for result in results)
-        yield Row(f"{home}: steps; stops; the starter's laps of 20", f"{steps}; {stops}; {laps}")
-
-
-def mujoco(folder: Path) -> Iterator[Row]:
-    robot = Path(__file__).parents[1].joinpath("examples", "mujoco_robot.py").as_posix()
-    figures = json.loads(cli("eval", "starter", "--robot", robot, "--json", cwd=folder).stdout)
-    yield Row("the starter's laps of 10 in MuJoCo", str(figures["lapped"]))
-    results = (train(seed, robot=robot, budget_steps=1500) for seed in FEW)
-    yield steps_row("steps to solved in MuJoCo", results)
 
 
 def other_plugins(folder: Path) -> Iterator[Row]:
@@ -90,34 +54,25 @@ def plain_env(folder: Path) -> Iterator[Row]:
         yield Row(f"as a plain `--env`, solved after {steps:,} steps", f"{solved} of 5 seeds")
 
 
-def staying_solved(folder: Path) -> Iterator[Row]:
-    later = []
-    for seed in FEW:
-        tests = train(seed, steps=10_000)["tests"]
-        later += tests[[test["solved"] for test in tests].index(True) :]
-    speeds_mm_s = [speed for test in later for speed in test["speeds_mm_s"]]
-    laps, episodes = sum(test["laps"] for test in later), len(speeds_mm_s)
-    yield Row("laps in tests from solved to 10,000 steps", f"{laps} of {episodes}")
-    fast = sum(speed >= 140 for speed in speeds_mm_s)
-    yield Row("their speed", f"{mean(speeds_mm_s):.0f} mm/s; {fast} at 140 or more")
-
-
 def ablation(folder: Path) -> Iterator[Row]:
     changes = {
         "the default recipe": {},
-        "no reconstruction": {"reconstruction": 0},
-        "no standardising": {"standardise": False},
+        "no retelling": {"turn_per_step": 0},
+        "no hindsight": {"hindsight": 0},
+        "no commands": {"commands": 0},
+        "wild exploration": {"gentleness": 0, "warmup_within": []},
         "no mirroring": {"mirror": False},
-        "no weight averaging": {"average_updates": 0},
-        "white noise": {"noise_correlation": 0, "warmup_hold": 1},
-        "1-step returns": {"n_step": 1},
-        "gamma 0.97": {"gamma": 0.97},
     }
     for name, change in changes.items():
-        results = [train(seed, steps=300, **change) for seed in FEW]
-        early, late = (sum(result["tests"][i]["solved"] for result in results) for i in (0, 1))
-        stops = span(result["stops"] for result in results)
-        yield Row(name, f"{early} and {late} of 3 pass at 150 and 300 steps; {stops} stops")
+        results = [
+            train(seed, home=home, steps=300, test_every_steps=300, **change)
+            for home in ("planks", "line", "laggy")
+            for seed in FEW
+        ]
+        laps = sum(result["tests"][-1]["laps"] for result in results)
+        yield Row(
+            name, f"{laps} laps of 90 at 300 steps; {span(r['stops'] for r in results)} stops"
+        )
 
 
 def pendulum_pixels(folder: Path) -> Iterator[Row]:

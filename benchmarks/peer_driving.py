@@ -1,32 +1,52 @@
-"""Stable-Baselines3 on the driving task, under our test schedule."""
+"""What we are measured against in driving: Stable-Baselines3, and a controller made by hand."""
 
 import time
+from functools import partial
 
 import gymnasium
+import numpy as np
+import torch
 from gymnasium.wrappers import TransformReward
 from stable_baselines3 import SAC
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import nn
 
-from benchmarks.trials import remembered
+from benchmarks.trials import WORLD, Result, remembered
 from harness import judge
 
-CAP_STEPS = 15_000
-SETTINGS = {
-    "defaults": {},
-    "tuned": {
-        "n_steps": 5,
-        "gamma": 0.97,
-        "tau": 0.02,
-        "ent_coef": "auto_0.1",
-        "learning_starts": 300,
-    },
+CAP_STEPS = 6000
+RECIPE = {
+    "batch_size": 64,
+    "learning_starts": 50,
+    "gradient_steps": 4,
+    "n_steps": 4,
+    "gamma": 0.9,
+    "tau": 0.02,
+    "learning_rate": 1e-3,
+    "ent_coef": "auto_0.1",
+    "use_sde": True,
+    "sde_sample_freq": 4,
 }
+"""What its public options allow of ours."""
+
+
+class SmallEye(BaseFeaturesExtractor):
+    def __init__(self, space: gymnasium.spaces.Box) -> None:
+        super().__init__(space, 50)
+        self.layers = nn.Sequential(
+            *(nn.AvgPool2d(2), nn.GroupNorm(1, 2), nn.Conv2d(2, 16, 8, 8), nn.ReLU()),
+            *(nn.Flatten(), nn.Linear(256, 50), nn.LayerNorm(50), nn.Tanh()),
+        )
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return self.layers(images)
 
 
 class UntilSolved(BaseCallback):
-    def __init__(self) -> None:
+    def __init__(self, home: str) -> None:
         super().__init__()
-        self.solved, self.stops, self.test_cpu_s = False, 0, 0.0
+        self.home, self.solved, self.stops, self.test_cpu_s = home, False, 0, 0.0
 
     def _on_step(self) -> bool:
         self.stops += bool(
@@ -35,32 +55,37 @@ class UntilSolved(BaseCallback):
         steps = self.num_timesteps
         if steps % (150 if steps <= 1500 else 500) == 0:
             started_s = time.process_time()
-            self.solved = judge.solved(
-                lambda o: self.model.predict(o, deterministic=True)[0], steps
-            )
+            self.solved = judge.solved(self._act, steps, home=self.home)
             self.test_cpu_s += time.process_time() - started_s
         return not self.solved
 
+    def _act(self, observation: np.ndarray) -> np.ndarray:
+        return self.model.predict(observation, deterministic=True)[0]
 
-@remembered
-def peer_driving(setting: str, seed: int) -> dict[str, float]:
-    env = gymnasium.make("runtime:CozmoDriver-v0")
-    if setting == "tuned":
-        env = TransformReward(env, lambda reward: float(reward) / 10)
+
+@partial(remembered, runs=WORLD)
+def peer_driving(home: str, seed: int) -> Result:
+    env = gymnasium.make("runtime:CozmoDriver-v0", home=home)
+    networks = {
+        "features_extractor_class": SmallEye,
+        "share_features_extractor": True,
+        "net_arch": [128, 128],
+    }
     model = SAC(
-        "CnnPolicy", env, batch_size=64, buffer_size=CAP_STEPS + 1, seed=seed, device="cpu",
-        **SETTINGS[setting],
+        "CnnPolicy", TransformReward(env, lambda reward: float(reward) / 10), seed=seed,
+        buffer_size=CAP_STEPS + 1, policy_kwargs=networks, device="cpu", **RECIPE,
     )  # fmt: skip
-    callback = UntilSolved()
-    started_s = time.process_time()
+    callback, started_s = UntilSolved(home), time.process_time()
     model.learn(CAP_STEPS, callback)
-    episodes = model.get_env().envs[0]
     return {
         "solved": callback.solved,
         "steps": model.num_timesteps,
         "stops": callback.stops,
         "cpu_s": time.process_time() - started_s - callback.test_cpu_s,
-        "curve": list(
-            zip(episodes.get_episode_lengths(), episodes.get_episode_rewards(), strict=True)
-        ),
     }
+
+
+def by_hand(observation: np.ndarray) -> np.ndarray:
+    """Full speed, away from the brighter side of the near floor."""
+    near = observation[-1, 32:].astype(float)
+    return np.float32([1, 3 * (near[:, :32].mean() - near[:, 32:].mean()) / near.mean()])

@@ -17,6 +17,7 @@ from benchmarks.table import Row
 from benchmarks.trials import Result, remembered
 from hardware.emulators.app import AppEmulator
 from hardware.emulators.robot import RobotEmulator
+from hardware.sim.homes import HOMES
 from harness import judge
 from harness.job import PROBE, Job, sets
 from runtime import load_policy
@@ -91,7 +92,9 @@ async def _load(url: str) -> list[float]:
     return sent_s
 
 
-def _until_solved(job: Job, run: Path, seed: int, supervise: Callable[[], object]) -> Result:
+def _until_solved(
+    job: Job, run: Path, seed: int, supervise: Callable[[], object], home: str = "mat"
+) -> Result:
     """Every 150 steps the robot pauses, and the newest weights are judged in the simulator."""
     with job.present():
         for due in range(JUDGE_EVERY_STEPS, MOST_STEPS + 1, JUDGE_EVERY_STEPS):
@@ -103,17 +106,17 @@ def _until_solved(job: Job, run: Path, seed: int, supervise: Callable[[], object
                 time.sleep(0.03)
             job.send("pause")
             status = job.send("checkpoint")
-            if solved := judge.solved(load_policy(run), seed + due):
+            if solved := judge.solved(load_policy(run), seed + due, home=home):
                 break
     return {"solved": solved, "steps": status["steps"], "stops": status["stops"]}
 
 
 @remembered
-def against_the_clock(seed: int) -> Result:
+def against_the_clock(home: str, seed: int) -> Result:
     with tempfile.TemporaryDirectory() as run:
         options = ["--seed", seed, "--run-dir", run, "--port", 0, *sets(test_episodes=0)]
-        with Job("--realtime", *options) as job:
-            return _until_solved(job, Path(run), seed, lambda: None)
+        with Job("--realtime", "--home", home, *options) as job:
+            return _until_solved(job, Path(run), seed, lambda: None, home)
 
 
 @remembered
@@ -131,7 +134,9 @@ def over_a_link(robot: str, seed: int) -> Result:
 
 
 def realtime(folder: Path) -> Iterator[Row]:
-    yield steps_row("steps to solved with `--realtime`", map(against_the_clock, FRESH_SEEDS))
+    for home in HOMES:
+        results = (against_the_clock(home, seed) for seed in FRESH_SEEDS[:5])
+        yield steps_row(f"{home}: steps to solved with `--realtime`", results)
 
 
 def links(folder: Path) -> Iterator[Row]:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import inspect
 import json
 import os
 import tempfile
@@ -24,23 +25,29 @@ RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", Path(__file__).with_name("res
 Result = dict[str, Any]
 
 
+OURS = ("runtime", "plugins", "hardware", "harness", "examples", "benchmarks/trials.py")
+WORLD = ("hardware/sim", "hardware/cozmo/body.py", "runtime/driving/terms.py", "harness/judge.py")
+"""What a peer's driving depends on. It takes hours, and our learner is no part of it."""
+
+
 @functools.cache
-def code_version() -> str:
-    """Of all that a trial runs: the code, the weights that come with it, and the two libraries."""
-    root, digest = Path(__file__).parents[1], hashlib.sha256()
-    for folder in ("runtime", "plugins", "hardware", "harness", "benchmarks", "examples"):
-        for path in sorted((root / folder).rglob("*")):
+def code_version(*sources: str) -> str:
+    """Of these files and folders, the weights in them, and the two libraries."""
+    digest = hashlib.sha256()
+    for source in (Path(__file__).parents[1] / each for each in sources):
+        for path in sorted([source, *source.rglob("*")]):
             if path.suffix in (".py", ".toml", ".npz"):
                 digest.update(path.read_bytes())
     return f"{digest.hexdigest()[:12]} {version('torch')} {version('stable-baselines3')}"
 
 
-def remembered(trial: Callable[..., Result]) -> Callable[..., Result]:
-    """For this version of the code. Delete benchmarks/results to measure it afresh."""
+def remembered(trial: Callable[..., Result], runs: tuple[str, ...] = OURS) -> Callable[..., Result]:
+    """For this version of the code that it `runs`. Delete benchmarks/results to measure afresh."""
 
     @functools.wraps(trial)
     def recall(*args: object, **settings: object) -> Result:
-        key = json.dumps([code_version(), trial.__name__, args, settings], sort_keys=True)
+        code = code_version(*runs, inspect.getfile(trial))
+        key = json.dumps([code, trial.__name__, args, settings], sort_keys=True)
         path = RESULTS / f"{trial.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:12]}.json"
         if not path.exists():
             torch.set_num_threads(1)

@@ -2,28 +2,29 @@
 
 import asyncio
 import itertools
+import math
 import statistics
 import time
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 
+from hardware.body import Body
+from hardware.calibration import SPIN_MM_S, Calibration, Spinner, standing
 from hardware.cozmo.report import CLIFF_TRIPS_RAW
 from hardware.robot import Reading, Robot, RobotError, Simulated, body_of
 
 FRAMES = 30
-FRAME_TIMEOUT_S = 3.0
+FRAME_TIMEOUT_S, MOVING_TIMEOUT_S = 3.0, 0.5
 LOWEST_RATE_SHARE = 0.8
 HIGHEST_JITTER_STEPS = 0.6
 """Frames that come one or two ticks of Cozmo's app apart can give 0.46."""
 CLIFF_MARGIN_RAW = 50
 STEERING, TWITCH_S = 0.6, 0.3
-TURNED_RAD = 0.01
-TURNS = 4
-MOTION_TIMEOUT_S = 1.5
-LONGEST_DELAY_MS = 400.0
+LONGEST_DELAY_S = 0.35
 CLOSER = "move closer to the robot, away from other Wi-Fi"
 
 Stream = AsyncIterator[Reading]
@@ -36,35 +37,44 @@ class Finding(NamedTuple):
     """One line: what was measured and, if that is not good, the remedy."""
 
 
-async def examine(robot: Robot, move: bool, frame_path: Path) -> AsyncGenerator[Finding]:
+async def examine(
+    robot: Robot, move: bool, frame_path: Path, read_lane: Callable[[list[Reading]], Finding] | None
+) -> AsyncGenerator[Finding | Calibration]:
     """Connect, yield a finding for each check, and disconnect. Only `move` moves it."""
     if isinstance(robot, Simulated):
         robot.realtime = True
-    step, started_s = "connection", time.perf_counter()
+    step, started_s, body = "connection", time.perf_counter(), body_of(robot)
     try:
         async with robot:
             yield Finding(step, True, f"Connected in {time.perf_counter() - started_s:.1f} s.")
             step, stream = "camera", robot.readings()
             readings = [await _next(stream) for _ in range(FRAMES)]
-            yield _camera(readings, body_of(robot).rate_hz)
+            yield _camera(readings, body.rate_hz)
             yield await asyncio.to_thread(_save_frame, readings[-1], frame_path)
             yield _battery(readings[-1])
             yield _footing(readings[-1])
             yield _floor(readings)
-            if move:
-                step = "motion"
-                yield await _motion(robot, stream)
+            if read_lane:
+                yield await asyncio.to_thread(read_lane, readings)
+            step = "motion"
+            if move and body.treads and "heading_rad" in robot.signals:
+                found = await Spinner(robot, partial(_next, stream, MOVING_TIMEOUT_S)).calibrate()
+                yield _motion(found, body)
+                yield found
+            elif move:
+                yield await _steering(robot, stream)
     except RobotError as error:
         yield Finding(step, False, str(error))
 
 
-async def _next(stream: Stream) -> Reading:
+async def _next(stream: Stream, patience_s: float | None = None) -> Reading:
+    patience_s = patience_s or FRAME_TIMEOUT_S
     try:
-        async with asyncio.timeout(FRAME_TIMEOUT_S):
+        async with asyncio.timeout(patience_s):
             return await anext(stream)
     except TimeoutError:
         raise RobotError(
-            f"No picture came for {FRAME_TIMEOUT_S:g} s. Move closer to the robot, or restart it."
+            f"No picture came for {patience_s:g} s. Move closer to the robot, or restart it."
         ) from None
 
 
@@ -87,7 +97,7 @@ def _save_frame(reading: Reading, path: Path) -> Finding:
         Image.fromarray(reading.frame if reading.camera is None else reading.camera).save(path)
     except (OSError, ValueError) as error:
         return Finding("frame", False, f"Cannot save {path}: {error}. Choose another .png path.")
-    return Finding("frame", True, f"Saved {path}. On the lane it should show both tapes.")
+    return Finding("frame", True, f"Saved {path}. On the lane it should show the tape.")
 
 
 def _battery(reading: Reading) -> Finding:
@@ -119,44 +129,27 @@ def _floor(readings: list[Reading]) -> Finding:
     return _judge("cliff", not (trips or marginal), measured, remedy)
 
 
-async def _motion(robot: Robot, stream: Stream) -> Finding:
-    """Twitch left and right on the spot, which is safe even on a table."""
-    body, delays_ms = body_of(robot), []
-    measurable = body.treads is not None and "heading_rad" in robot.signals
-    for turn in range(TURNS):
-        before = await _at_rest(stream)
-        if before.on_charger or before.picked_up or before.cliff:
-            return Finding("motion", False, "Not measured. Set the robot on the lane first.")
-        reading, sent_s = before, time.perf_counter()
+async def _steering(robot: Robot, stream: Stream) -> Finding:
+    """For a robot that cannot tell how it turns."""
+    for steering in (STEERING, -STEERING):
+        sent_s = standing(await _next(stream)).received_s
         try:
-            robot.drive(*body.drive_arguments(0.0, STEERING * (-1) ** turn))
-            async with asyncio.timeout(MOTION_TIMEOUT_S):
-                while not _has_turned(before, reading):
-                    if not measurable and reading.received_s - sent_s > TWITCH_S:
-                        break
-                    reading = await anext(stream)
-        except TimeoutError:
-            return Finding("motion", False, "No motion was seen. Free the treads, or restart it.")
+            robot.drive(*body_of(robot).drive_arguments(0.0, steering))
+            while standing(await _next(stream, MOVING_TIMEOUT_S)).received_s - sent_s < TWITCH_S:
+                pass
         finally:
             robot.stop()
-        delays_ms.append(1000 * (reading.received_s - sent_s))
-    if not measurable:
-        return Finding("motion", True, "It was steered right and left, but cannot report turning.")
-    delay_ms = statistics.median(delays_ms)
-    measured = f"{delay_ms:.0f} ms from a command to the first frame that reports motion."
+    return Finding("motion", True, "It was steered right and left, but cannot report turning.")
+
+
+def _motion(found: Calibration, body: Body) -> Finding:
+    least, most = found.delay_steps, found.delay_steps + found.delay_spread_steps
+    turn_deg_s = math.degrees(2 * SPIN_MM_S * (found.speed_share or 1) / found.spacing_mm)
+    measured = f"A delay of {least}{f' to {most}' * (most > least)} steps."
+    if found.speed_share:
+        measured += f" The treads reach {found.speed_share:.0%} of their speed."
+    measured += f" At ±{SPIN_MM_S:.0f} mm/s it turns {turn_deg_s:.0f}° a second."
+    if found.dead_band_mm_s:
+        measured += f" Below {found.dead_band_mm_s:.0f} mm/s it stands."
     remedy = f"That is too late to steer well: {CLOSER}."
-    return _judge("motion", delay_ms <= LONGEST_DELAY_MS, measured, remedy)
-
-
-def _has_turned(before: Reading, after: Reading) -> bool:
-    first_rad, last_rad = (each.signals.get("heading_rad", 0) for each in (before, after))
-    return abs(last_rad - first_rad) > TURNED_RAD
-
-
-async def _at_rest(stream: Stream) -> Reading:
-    recent = [await _next(stream) for _ in range(3)]
-    while _has_turned(recent[-3], recent[-1]):
-        if len(recent) > FRAMES:
-            raise RobotError("The robot keeps turning. Set it on a firm floor and let go of it.")
-        recent.append(await _next(stream))
-    return recent[-1]
+    return _judge("motion", least * body.step_s <= LONGEST_DELAY_S, measured, remedy)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, TypeAlias
 
 import numpy as np
 import pluggy
@@ -26,7 +26,14 @@ hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)
 
 Observation: TypeAlias = "Mapping[str, Tensor]"
-"""A batch of observations: "image", uint8 (B, C, H, W), or "vector", float32 (B, D), or both."""
+"""A batch of observations: "image", uint8 (B, C, H, W), or "vector", float32 (B, D), or both.
+
+With the setting `commands`, also "commands", (B, commands, A): the policy's last actions, oldest
+first, one-hot if they are discrete, and zeros before the episode's start.
+"""
+
+
+Share = Annotated[float, Field(ge=-1, le=1)]
 
 
 class Settings(BaseModel):
@@ -68,11 +75,17 @@ class AlgorithmSettings(Settings):
     n_step: int = Field(default=4, ge=1, le=50)
     """Steps of real reward in a target. A robot's actions take three steps to show."""
     batch_size: int = Field(default=64, ge=2, le=4096)
-    """Transitions in an update."""
+    """Transitions, or sequences, in an update."""
+    sequence_steps: int = Field(default=0, ge=0, le=1000)
+    """Above 0, `update` gets `Sequences` of this many steps, and not a `Batch`."""
+    commands: int = Field(default=0, ge=0, le=50)
+    """How many of its own last actions a policy sees. A robot is still carrying them out."""
     warmup_steps: int = Field(default=50, ge=0)
     """Steps of random actions before learning starts."""
     warmup_hold: int = Field(default=4, ge=1, le=100)
     """Steps for which each random action is held. A robot smooths away briefer ones."""
+    warmup_within: tuple[tuple[Share, Share], ...] = ()
+    """[least, most] for each value of a random continuous action; by default, -1 to 1."""
     updates_per_step: float = Field(default=2.0, ge=0, le=1000)
     """Updates earned by each step."""
     updates_per_episode: int = Field(default=0, ge=0)
@@ -124,6 +137,31 @@ class Batch:
 
 
 @dataclass(frozen=True, slots=True)
+class Sequences:
+    """Runs of T steps from replay, time first, each within one episode. The rest is as in a
+    `Batch` with an `n_step` of 1.
+    """
+
+    observation: Observation
+    """(T + 1, B, ...): before the first step, and after each."""
+    action: "Tensor"
+    """(T, B, A), or (T, B)."""
+    reward: "Tensor"
+    """(T, B)."""
+    discount: "Tensor"
+    """(T, B): gamma, or 0 where the episode failed."""
+    valid: "Tensor"
+    """(T, B): 1, and 0 once the episode has ended. Its last step then repeats as padding."""
+    demonstrated: "Tensor"
+    """(T, B)."""
+    first: "Tensor"
+    """(B,): 1 where it begins with its episode, so that an empty memory is the true one."""
+    weight: "Tensor"
+    """(B,)."""
+    episodes: int
+
+
+@dataclass(frozen=True, slots=True)
 class Update:
     metrics: "Mapping[str, Tensor | float]"
     """Scalars to log, such as losses."""
@@ -145,8 +183,10 @@ class EpisodeContext:
 
 @dataclass(frozen=True)
 class Policy:
-    act: "Callable[[Observation], Tensor]"
-    """Maps a batch of one observation to a batch of one action. Runs without gradients."""
+    act: "Callable[[Observation], Tensor | tuple[Tensor, Tensor]]"
+    """Maps a batch of one observation to a batch of one action, and to the next memory if the
+    actor has one. Runs without gradients.
+    """
     metrics: Mapping[str, float] = field(default_factory=dict)
     """Scalars to log with the episode, such as epsilon."""
 
@@ -162,7 +202,12 @@ class Algorithm(Protocol):
     action_space: ClassVar[type[Box] | type[Discrete]]
 
     actor: "nn.Module"
-    """Maps an `Observation` to greedy actions, and holds every weight that `policy` uses."""
+    """Maps an `Observation` to greedy actions, and holds every weight that `policy` uses.
+
+    To remember, give it an attribute `memory_size`. While it acts, its observation then has
+    "memory", (B, memory_size), and it returns (actions, the next memory). Each episode begins with
+    zeros. The runtime carries it, in `load_policy` and ONNX too.
+    """
 
     def __init__(self, spaces: Spaces, settings: Any, device: str) -> None:
         """Raise `UserError` to refuse spaces that it cannot learn on."""
@@ -170,8 +215,8 @@ class Algorithm(Protocol):
     def policy(self, context: EpisodeContext) -> Policy:
         """How to act for one episode."""
 
-    def update(self, batch: Batch) -> Update:
-        """Take one gradient step."""
+    def update(self, batch: Any) -> Update:
+        """Take one gradient step on a `Batch`, or on `Sequences` if the settings ask for those."""
 
     def state_dict(self) -> dict[str, Any]:
         """All that `update` changes: tensors and JSON values in dicts, lists and tuples."""

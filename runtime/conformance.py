@@ -81,7 +81,8 @@ class AlgorithmConformance:
         acting = self._acting(toy, self._learner(toy, updates=20), explore)
         with torch.no_grad():
             for scene in SCENES * 50:
-                action = acting.policy.act(as_batch(toy.see(scene)))
+                seen = as_batch(toy.see(scene))
+                action, acting.carried = acting.state.step(acting.policy.act, seen, acting.carried)
                 assert len(action) == 1, "a batch of one observation gives a batch of one action"
                 assert action.numpy()[0] in toy.format.spaces.action
 
@@ -91,7 +92,9 @@ class AlgorithmConformance:
         with torch.no_grad():
             for scene in SCENES:
                 seen = as_batch(toy.see(scene))
-                assert torch.equal(acting.policy.act(seen), acting.actor(seen))
+                alone = acting.state.step(acting.actor, seen, acting.carried)
+                action, acting.carried = acting.state.step(acting.policy.act, seen, acting.carried)
+                assert torch.equal(action, alone[0]) and torch.equal(acting.carried, alone[1])
 
     def test_the_same_seed_learns_the_same(self, toy: Toy) -> None:
         assert self._learner(toy, updates=20).state() == self._learner(toy, updates=20).state()
@@ -109,8 +112,9 @@ class AlgorithmConformance:
         assert restored.state() == expected
 
     def test_it_learns_a_toy_task(self, toy: Toy) -> None:
-        acting = self._acting(toy, self._learner(toy, self.updates_to_learn))
-        assert [cue for cue in CUES if toy.wins(cue, acting.act(toy.see(cue)))] == list(CUES)
+        learner = self._learner(toy, self.updates_to_learn)
+        actions = {cue: self._acting(toy, learner).act(toy.see(cue)) for cue in CUES}
+        assert [cue for cue in CUES if toy.wins(cue, actions[cue])] == list(CUES)
 
     def _table(self, seed: int = 0) -> dict[str, Any]:
         return {"plugin": self.plugin, "env": "Toy", "seed": seed, "n_step": 1, **self.settings}
@@ -126,7 +130,9 @@ class AlgorithmConformance:
         """As in a run: a second instance, which is given the actor's weights and nothing else."""
         plugin, given = registry.algorithm(self.plugin), config.from_table(self._table())
         settings = resolve.algorithm_settings(plugin, toy.format.spaces, given)
-        acting = TaskPolicy(plugin.cls(toy.format.spaces, settings, "cpu"), toy.format)
+        acting = TaskPolicy(
+            plugin.cls(toy.format.spaces, settings, "cpu"), toy.format, settings.commands
+        )
         acting.load(learner.learn(0).weights)
         acting.begin(EpisodeContext(explore, 0, 0, np.random.default_rng(0)))
         return acting

@@ -139,7 +139,7 @@ class AppEmulator(Emulator):
     async def _tick(self) -> None:
         due_s = self._loop.time()
         while True:
-            due_s = max(due_s + self._step_s * _TICK_S / STEP_S, self._loop.time())
+            due_s = max(due_s + self.step_s * _TICK_S / STEP_S, self._loop.time())
             await asyncio.sleep(due_s - self._loop.time())
             if self.faults.disconnected:
                 self._hang_up()

@@ -34,7 +34,7 @@ class Emulator(ABC):
         self.firmware = Firmware(self.world, self.faults)
         self.wheel_commands = self.firmware.wheel_commands
         """Each one that a client had executed. Stops of the robot's own accord are not in it."""
-        self._port, self._step_s = port, step_s
+        self._port, self.step_s = port, step_s
         self._random = random.Random(0)
 
     @property
@@ -61,10 +61,10 @@ class Emulator(ABC):
 
     async def _carry(self) -> None:
         self.faults.picked_up = True
-        await asyncio.sleep(HELD_STEPS * self._step_s)
+        await asyncio.sleep(HELD_STEPS * self.step_s)
         self.firmware.put_on_lane()
         self.faults.picked_up = False
-        await asyncio.sleep(3 * self._step_s + self.faults.delay_s)
+        await asyncio.sleep(3 * self.step_s + self.faults.delay_s)
 
     def _run(self, started: Future[int]) -> None:
         try:
@@ -83,7 +83,7 @@ class Emulator(ABC):
                 if with_picture := not with_picture:
                     self.firmware.step()
                 self._report(self.firmware.state(), self.firmware.picture() if with_picture else [])
-                due_s = max(due_s + self._step_s / 2, loop.time())
+                due_s = max(due_s + self.step_s / 2, loop.time())
                 await asyncio.sleep(due_s - loop.time())
 
     def _over_the_air(self, deliver: Callable[..., None], *message: Any) -> None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from hardware.robot import Pixels
+from hardware.sim.marks import marked
 from hardware.sim.scene import Surface
 from hardware.sim.track import Points, Pose, Track
 
@@ -32,8 +33,11 @@ class Floor:
         mat = _PATTERNS[surface.pattern](
             picture.width - 2 * inset, picture.height - 2 * inset, surface, rng
         )
+        if surface.marks:
+            mat = marked(mat, surface.marks, PIXELS_PER_MM, rng)
         picture.paste(mat, (inset, inset))
-        self._lay_tapes(ImageDraw.Draw(picture), track, rng)
+        if surface.taped:
+            self._lay_tapes(ImageDraw.Draw(picture), track, rng)
         self.texture: Pixels = np.asarray(picture)
         """Indexed [y, x]."""
         self.light = _shadows(picture.size, surface.shadow, rng) if surface.shadow else None

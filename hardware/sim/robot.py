@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Self
 
@@ -14,9 +15,13 @@ from hardware.robot import Pixels, Reading
 from hardware.sim import homes
 from hardware.sim.floor import Floor
 from hardware.sim.layouts import find_layout
-from hardware.sim.scene import FIRST_TRAINING_SCENE, Mechanics, random_scene
+from hardware.sim.random_scenes import FIRST_TRAINING_SCENE, random_scene
+from hardware.sim.scene import Mechanics
 from hardware.sim.track import Layout
 from hardware.sim.world import SIGNALS, World, true_pose
+
+MEASURED = ("delay_spread_steps", "speed_share", "spacing_mm", "dead_band_mm_s")
+"""Settings that replace the home's mechanics, as `doctor --move` writes them."""
 
 
 class SimSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrings=True):
@@ -26,10 +31,24 @@ class SimSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrin
     """The floor, the robot's faults and the operator: mat, rough, paper, planks, line or laggy."""
     delay_steps: int = Field(default=2, ge=0, le=15)
     """Steps from a command to its effect; where that varies, the least. In laggy, 4."""
+    delay_spread_steps: int | None = Field(default=None, ge=0, le=15)
+    """At each step, the delay is longer by up to this. Default: the home's."""
+    speed_share: float | None = Field(default=None, ge=0.1, le=2)
+    """Of the speed that a tread is told, this much comes about. Default: 1."""
+    spacing_mm: float | None = Field(default=None, ge=20, le=300)
+    """Between the treads, skidding included: the wider, the slower it turns. Default: 56."""
+    dead_band_mm_s: float | None = Field(default=None, ge=0, le=100)
+    """A tread that is told to go slower stands still. Default: the home's."""
     scene: int | None = Field(default=None, ge=0)
     """This random scene instead: its own track, floor, light, camera, delay and slip."""
     randomise: bool = False
     """A new random scene for every episode."""
+    mats_only: bool = False
+    """Random scenes have two pale tapes on a dark mat, and none of real hardware's effects."""
+
+    @property
+    def measured(self) -> dict[str, Any]:
+        return self.model_dump(include={*MEASURED}, exclude_none=True)
 
     @field_validator("track", mode="before")
     @classmethod
@@ -49,7 +68,7 @@ class SimSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrin
     @model_validator(mode="after")
     def _one_source_of_tracks(self) -> Self:
         chosen = self.track.name != "thesis" or self.delay_steps != Mechanics.delay_steps
-        chosen |= self.home != "mat"
+        chosen |= self.home != "mat" or bool(self.measured)
         if chosen + (self.scene is not None) + self.randomise > 1:
             raise ValueError("a random scene brings its own world: give just one of these")
         return self
@@ -57,10 +76,10 @@ class SimSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrin
     @staticmethod
     def displaced_by(name: str, value: Any) -> set[str]:
         if (name == "scene" and value is not None) or (name == "randomise" and value):
-            return {"scene", "randomise", "track", "home", "delay_steps"}
+            return {"scene", "randomise", "track", "home", "delay_steps", *MEASURED}
         if name == "home":
-            return {"scene", "randomise", "delay_steps"}
-        return {"scene", "randomise"} if name == "track" else set()
+            return {"scene", "randomise", "mats_only", "delay_steps"}
+        return {"scene", "randomise", "mats_only"} if name == "track" else set()
 
 
 class SimRobot:
@@ -71,9 +90,12 @@ class SimRobot:
 
     def __init__(self, settings: SimSettings) -> None:
         scene = homes.scene_of(settings.home, settings.track, settings.delay_steps)
-        self.world = World(scene) if settings.scene is None else World(random_scene(settings.scene))
+        scene = replace(scene, mechanics=replace(scene.mechanics, **settings.measured))
+        if settings.scene is not None:
+            scene = random_scene(settings.scene, settings.mats_only)
+        self.world = World(scene)
         self.realtime = self.testing = False
-        self._randomise = settings.randomise
+        self._randomise, self._mats_only = settings.randomise, settings.mats_only
         self._command = (0.0, 0.0)
         self._changed = asyncio.Event()
 
@@ -125,7 +147,7 @@ class SimRobot:
 
     def _put_down(self, rng: np.random.Generator, near: Reading | None = None) -> None:
         if self._randomise:
-            scene = random_scene(int(rng.integers(FIRST_TRAINING_SCENE, 2**31)))
+            scene = random_scene(int(rng.integers(FIRST_TRAINING_SCENE, 2**31)), self._mats_only)
             self.world, near = World(scene), None
         self.world.testing = self.testing
         self.world.place(rng, near)
@@ -136,10 +158,12 @@ class SimRobot:
 
     def overhead(self, signals: Mapping[str, float]) -> Pixels:
         world, scene = self.world, int(signals["scene"])
-        floor = world.floor if scene == world.scene.number else _earlier_floor(scene)
+        floor = (
+            world.floor if scene == world.scene.number else _earlier_floor(scene, self._mats_only)
+        )
         return floor.overhead(true_pose(signals))
 
 
 @lru_cache(maxsize=1)
-def _earlier_floor(scene: int) -> Floor:
-    return World(random_scene(scene)).floor
+def _earlier_floor(scene: int, mats_only: bool) -> Floor:
+    return World(random_scene(scene, mats_only)).floor

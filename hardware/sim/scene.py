@@ -1,15 +1,12 @@
 """Everything that differs from one room and robot to the next. The defaults are the benchmark."""
 
 from dataclasses import dataclass, field
-
-import numpy as np
+from typing import Literal
 
 from hardware.cozmo.body import TREAD_SPACING_MM
-from hardware.sim.layouts import random_layout
 from hardware.sim.track import Layout, Pattern
 
-FIRST_TRAINING_SCENE = 1_000_000
-"""Randomised training draws its scenes from here up, so the ones below have never been seen."""
+Marks = Literal["tiles", "stains", "scratches", "chequers", "stripes"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +22,9 @@ class Surface:
     bright_clutter: float = 0.08
     shadow: float = 0.0
     """The share of light that the darkest shadows take."""
+    taped: bool = True
+    marks: Marks | None = None
+    """What else is on the floor, under the tape."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,8 @@ class Mechanics:
     """At each step, the delay is longer by up to this."""
     dead_band_mm_s: float = 0.0
     """A tread that is told to go slower stands still."""
+    speed_share: float = 1.0
+    """Of the speed that a tread is told, this much comes about."""
 
 
 @dataclass(frozen=True)
@@ -79,42 +81,3 @@ class Scene:
     number: int = -1
     """Of a random scene."""
     operator: Operator = field(default_factory=Operator)
-
-
-def random_scene(number: int) -> Scene:
-    rng = np.random.default_rng([number, 1])
-    between = rng.uniform
-
-    def sometimes(high: float) -> float:
-        return between(0, high) if rng.random() < 0.6 else 0.0
-
-    mat_grey = round(between(50, 140))
-    return Scene(
-        random_layout(number, lane_mm=round(between(90, 125)), tape_mm=round(between(18, 32))),
-        Surface(
-            seed=number,
-            mat_grey=mat_grey,
-            weave_grey=round(between(2, 32)),
-            thread_pixels=round(between(2, 7)),
-            tape_grey=round(between(max(mat_grey + 70, 170), 245)),
-            mat_margin_mm=round(between(40, 250)),
-            bright_clutter=between(0, 0.4),
-            shadow=sometimes(0.4),
-        ),
-        Optics(
-            pitch_deg=between(18, 33),
-            height_mm=between(28, 42),
-            vignette=between(0.3, 1.5),
-            glare_grey=sometimes(70),
-            glare_rad=between(-np.pi, np.pi),
-            blur=sometimes(0.8),
-            jpeg_quality=round(between(20, 80)) if rng.random() < 0.6 else None,
-        ),
-        Mechanics(
-            delay_steps=int(rng.integers(4)),
-            mismatch=between(-0.03, 0.03),
-            spacing_mm=between(48, 64),
-            speed_noise=between(0.01, 0.05),
-        ),
-        number,
-    )

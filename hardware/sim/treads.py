@@ -29,7 +29,9 @@ class Treads:
         return left[1], right[1]
 
     def _obeyed(self, speed_mm_s: float) -> float:
-        return limit_tread(speed_mm_s) if abs(speed_mm_s) >= self._mechanics.dead_band_mm_s else 0.0
+        if abs(speed_mm_s) < self._mechanics.dead_band_mm_s:
+            return 0.0
+        return self._mechanics.speed_share * limit_tread(speed_mm_s)
 
 
 def _ramp(speed_mm_s: float, target_mm_s: float) -> tuple[float, float]:

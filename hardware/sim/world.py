@@ -9,7 +9,7 @@ from hardware.cozmo.body import COZMO, FRAME_SIZE, STEP_S, TREAD_ACCELERATION_MM
 from hardware.robot import ODOMETRY, TREAD_SPEEDS, Reading
 from hardware.sim.camera import Camera
 from hardware.sim.floor import Floor
-from hardware.sim.scene import Mechanics, Operator, Scene
+from hardware.sim.scene import Operator, Scene
 from hardware.sim.track import LanePose, Pose, Track
 from hardware.sim.treads import Treads, advance, slip
 
@@ -65,7 +65,8 @@ class World:
         gained_mm_s = (sum(self.treads.speeds_mm_s) - before_mm_s) / 2
         self._acceleration = gained_mm_s / (TREAD_ACCELERATION_MM_S2 * STEP_S)
         mechanics = self.scene.mechanics
-        self.odometry = advance(self.odometry, *travel_mm, Mechanics.spacing_mm)
+        # Its heading is a gyro's, which knows how much the treads skid.
+        self.odometry = advance(self.odometry, *travel_mm, mechanics.spacing_mm)
         self.pose = advance(self.pose, *slip(travel_mm, mechanics, self.rng), mechanics.spacing_mm)
         before, self.lane = self.lane, self.track.locate(self.pose)
         advance_mm = self.lane.along_mm - before.along_mm

@@ -74,21 +74,21 @@ class ImageEncoder(nn.Module):
 
 
 class Encoder(nn.Module):
-    """The image's features beside the vector, (B, size)."""
+    """The image's features beside the vector and the last commands, (B, size)."""
 
     __call__: Callable[..., Tensor]
 
     def __init__(self, spaces: Spaces, settings: NetworkSettings) -> None:
         super().__init__()
         self.image = ImageEncoder(spaces.image, settings) if spaces.image else None
-        self.size = spaces.vector + (self.image.size if self.image else 0)
+        self.size = spaces.vector + settings.commands * spaces.action_size
+        self.size += self.image.size if self.image else 0
 
     def forward(self, observation: Observation) -> Tensor:
-        if self.image is None:
-            return observation["vector"]
-        features: Tensor = self.image(observation["image"])
-        if "vector" in observation:
-            return torch.cat([features, observation["vector"]], dim=1)
+        parts = [self.image(observation["image"])] if self.image else []
+        parts += [observation["vector"]] if "vector" in observation else []
+        parts += [observation["commands"].flatten(1)] if "commands" in observation else []
+        features: Tensor = torch.cat(parts, dim=1) if len(parts) > 1 else parts[0]
         return features
 
 

@@ -12,6 +12,8 @@ SMALL_SIDE = 24
 
 
 class NetworkSettings(AlgorithmSettings):
+    sequence_steps: Literal[0] = 0
+    """These algorithms learn from transitions."""
     convolutions: tuple[tuple[Width, Width, Width], ...] = ((16, 3, 2), (16, 3, 2))
     """[channels, kernel, stride] of each layer of the image encoder."""
     batch_norm: bool = False

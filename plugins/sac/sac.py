@@ -15,10 +15,20 @@ from plugins.common.heads import Critics, Mlp
 from plugins.common.losses import ActorSettings, habit_loss
 from plugins.common.noise import ornstein_uhlenbeck
 from plugins.common.optimiser import Follower, Optimiser
-from runtime.api import Batch, EpisodeContext, Observation, Policy, Spaces, Update
+from plugins.common.steering import hindsight_steering, retold
+from runtime.api import Batch, EpisodeContext, Observation, Policy, Spaces, Update, UserError
 
 LOG_STD_RANGE = (-5.0, 1.0)
 LOG_SQRT_2PI = math.log(2 * math.pi) / 2
+DRIVING = {
+    "commands": 6,  # they are still being carried out, and hint at where the line went
+    "gamma": 0.94,  # a late operator's Stop comes a second after the mistake
+    "warmup_within": ((0, 1), (-0.5, 0.5)),  # a robot that spins sees little of the lane
+    "shift": 2,
+    "turn_per_step": 0.25,
+    "hindsight": 3,
+    "gentleness": 0.5,
+}
 
 
 class SacSettings(ActorSettings):
@@ -30,10 +40,19 @@ class SacSettings(ActorSettings):
     """Critic updates for each update of the actor."""
     noise_correlation: float = Field(default=0.8, ge=0, lt=1)
     """Between one step's exploration noise and the next's."""
+    turn_per_step: float = Field(default=0, ge=0, le=1)
+    """About how far a step at full steering moves a robot's picture, as a share of its width.
+    Above 0, each transition is retold with another heading and steering.
+    """
+    hindsight: float = Field(default=0, ge=0)
+    """Weight of the loss for not steering to where a robot would have been better off."""
+    gentleness: float = Field(default=0, ge=0)
+    """Weight of the loss for a robot's steering hard, which also tames its exploration."""
 
     @classmethod
     def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
-        return {**super().defaults_for(spaces), "noise_correlation": 0.8 if spaces.image else 0.95}
+        noise = {"noise_correlation": 0.8 if spaces.image else 0.95}
+        return {**super().defaults_for(spaces), **noise, **(DRIVING if spaces.motors else {})}
 
 
 class SquashedGaussian(nn.Module):
@@ -69,6 +88,12 @@ class Sac(nn.Module):
 
     def __init__(self, spaces: Spaces, settings: SacSettings, device: str) -> None:
         super().__init__()
+        if not spaces.motors and (
+            settings.turn_per_step + settings.hindsight + settings.gentleness
+        ):
+            raise UserError(
+                "turn_per_step, hindsight and gentleness are for a robot; set them to 0"
+            )
         self.settings, self.actions = settings, spaces.action_size
         self.encoders = encoders = Encoders(spaces, settings)
         self.actor = SquashedGaussian(encoders.actor, self.actions, settings)
@@ -98,7 +123,9 @@ class Sac(nn.Module):
         return Policy(explore)
 
     def update(self, batch: Batch) -> Update:
-        temperature = self.log_temperature.detach().exp()
+        temperature, later = self.log_temperature.detach().exp(), batch.next_observation
+        if self.settings.turn_per_step:
+            batch = retold(batch, self.settings.turn_per_step)
         with torch.no_grad():
             actor_features, target_features = self.encoders.for_next(batch.next_observation)
             next_action, log_prob, next_greedy = self.actor.sample(actor_features)
@@ -114,12 +141,13 @@ class Sac(nn.Module):
 
         metrics = {"critic_loss": critic_loss.detach(), "temperature": temperature}
         if self.critic_optimiser.count % self.settings.actor_every == 0:
-            metrics |= self._update_actor(batch, features.detach(), next_greedy, temperature)
+            metrics |= self._update_actor(batch, features.detach(), later, next_greedy)
         return Update(metrics, errors.detach()[0])
 
     def _update_actor(
-        self, batch: Batch, features: Tensor, next_greedy: Tensor, temperature: Tensor
+        self, batch: Batch, features: Tensor, later: Observation, next_greedy: Tensor
     ) -> dict[str, Tensor]:
+        temperature = self.log_temperature.detach().exp()
         actor_features = self.encoders.for_actor(batch.observation, features)
         action, log_prob, greedy = self.actor.sample(actor_features)
         q = self.critics.values(features, action).amin(0)
@@ -128,5 +156,15 @@ class Sac(nn.Module):
         excess_entropy = entropy - self.settings.target_entropy * self.actions
         temperature_loss = self.log_temperature * excess_entropy
         habits = habit_loss(greedy, next_greedy, batch, self.settings)
+        if self.settings.gentleness:
+            habits += self.settings.gentleness * action[:, 1].square().mean()
+        if self.settings.hindsight:
+            missed = greedy[:, 1] - hindsight_steering(later, self._value)
+            habits += self.settings.hindsight * ((1 - batch.demonstrated) * missed.square()).mean()
         self.actor_optimiser.minimise(actor_loss + habits + temperature_loss)
         return {"actor_loss": actor_loss.detach(), "entropy": entropy}
+
+    def _value(self, observation: Observation) -> Tensor:
+        actor_features, target_features = self.encoders.for_next(observation)
+        mean, _ = self.actor.gaussian(actor_features)
+        return self.target_critics.values(target_features, mean.tanh()).mean(0)

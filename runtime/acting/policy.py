@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from runtime.acting.state import State
 from runtime.api import Algorithm, EpisodeContext, Policy
 from runtime.episode import Frame
 from runtime.errors import UserError
@@ -20,9 +21,11 @@ Weights = Mapping[str, NDArray[Any]]
 class TaskPolicy:
     """Its methods block."""
 
-    def __init__(self, algorithm: Algorithm, task: TaskFormat) -> None:
+    def __init__(self, algorithm: Algorithm, task: TaskFormat, commands: int) -> None:
         self.algorithm, self.actor = algorithm, algorithm.actor.eval()
         self.scaling, self.codec = Scaling(task.observation), ActionCodec(task.action)
+        self.state = State(self.actor, commands, self.codec)
+        self.carried = self.state.first()
         self._weights: Weights | None = None
         self.policy: Policy
 
@@ -34,11 +37,12 @@ class TaskPolicy:
             self._weights = weights
 
     def begin(self, context: EpisodeContext) -> None:
-        self.policy = self.algorithm.policy(context)
+        self.policy, self.carried = self.algorithm.policy(context), self.state.first()
 
     def act(self, observation: Frame) -> NDArray[Any]:
         with torch.no_grad():
-            action = self.policy.act(self.scaling(as_batch(observation)))
+            seen = self.scaling(as_batch(observation))
+            action, self.carried = self.state.step(self.policy.act, seen, self.carried)
         if not np.isfinite(action.numpy()).all():
             raise UserError(f"the policy gave an action that is not finite: {action.tolist()}")
         return self.codec.decode(action)

@@ -21,7 +21,10 @@ SLACK = 0.5
 
 
 class TrainedPolicy:
-    """Greedy. A `--pixels` policy takes `env.render()`, and stacks the frames itself."""
+    """Greedy. A `--pixels` policy takes `env.render()`, and stacks the frames itself.
+
+    It remembers what it needs of earlier steps, until `reset`.
+    """
 
     def __init__(self, run: Run, *, best: bool = False) -> None:
         self.run = run
@@ -30,7 +33,8 @@ class TrainedPolicy:
         settings = resolve.algorithm_settings(plugin, run.task.spaces, stored)
         self.weights = run.weights(best=best)
         with torch.random.fork_rng(devices=[]):  # the caller's random numbers are not ours to use
-            self.acting = TaskPolicy(plugin.cls(run.task.spaces, settings, "cpu"), run.task)
+            algorithm = plugin.cls(run.task.spaces, settings, "cpu")
+        self.acting = TaskPolicy(algorithm, run.task, settings.commands)
         try:
             self.acting.load(self.weights)
         except (RuntimeError, KeyError) as error:

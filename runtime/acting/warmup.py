@@ -7,15 +7,17 @@ import torch
 from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 
+from runtime.api import AlgorithmSettings
 from runtime.episode import Frame
 from runtime.spaces.codecs import ActionCodec
 from runtime.spaces.formats import TaskFormat
 
 
 class RandomActions:
-    def __init__(self, task: TaskFormat, hold_steps: int, seed: int) -> None:
+    def __init__(self, task: TaskFormat, settings: AlgorithmSettings, seed: int) -> None:
         self._spaces, self._codec = task.spaces, ActionCodec(task.action)
-        self._hold_steps, self._rng = hold_steps, np.random.default_rng(seed)
+        self._hold_steps, self._rng = settings.warmup_hold, np.random.default_rng(seed)
+        self._least, self._most = np.transpose(settings.warmup_within or [(-1, 1)])
         self._held: list[NDArray[Any]] = []
 
     async def __call__(self, observation: Frame) -> NDArray[Any]:
@@ -24,6 +26,6 @@ class RandomActions:
             if isinstance(self._spaces.action, Discrete):
                 action = torch.tensor(self._rng.integers(size, size=1))
             else:
-                action = torch.tensor(self._rng.uniform(-1, 1, (1, size)), dtype=torch.float32)
+                action = torch.tensor(self._rng.uniform(self._least, self._most, (1, size))).float()
             self._held = [self._codec.decode(action)] * self._hold_steps
         return self._held.pop()

@@ -32,14 +32,18 @@ class WholePolicy(nn.Module):
         self._layout = policy.run.task.action
         self.observations = ObservationCodec(policy.run.task.observation)
         self.scaling, self.actor = policy.acting.scaling, policy.acting.actor
-        self.actions = policy.acting.codec
+        self.actions, self._state = policy.acting.codec, policy.acting.state
 
     def forward(self, parts: list[Tensor]) -> list[Tensor]:
-        actions = self.actions(self.actor(self.scaling(self.observations(parts))))
-        return [
+        """With a state, that is the last input, and the next one is the last output."""
+        *parts, state = parts if self._state.size else [*parts, self._state.first()]
+        chosen, state = self._state.step(self.actor, self.scaling(self.observations(parts)), state)
+        actions = self.actions(chosen)
+        fields = [
             actions[:, span].reshape(-1, *field.shape).to(getattr(torch, field.dtype))
             for field, span in zip(self._layout.fields, self._layout.spans, strict=True)
-        ] or [actions]
+        ]
+        return (fields or [actions]) + [state] * bool(self._state.size)
 
 
 def to_onnx(policy: TrainedPolicy) -> tuple[bytes, float]:
@@ -47,19 +51,24 @@ def to_onnx(policy: TrainedPolicy) -> tuple[bytes, float]:
     task, module = policy.run.task, WholePolicy(policy).eval()
     samples = _samples(policy.run, module.observations)
     frames = [module.observations.encode(sample) for sample in samples]
-    expected = _stateless_actions(policy, frames).reshape(len(frames), -1)
+    expected, states = _actions_and_states(policy, frames)
 
     inputs = {
         _name("observation", part.path): np.array(column)
         for part, column in zip(task.observation.parts, zip(*samples, strict=True), strict=True)
     }
     outputs = [_name("action", field.path) for field in task.action.fields] or ["action"]
-    model = _exported(module, inputs, outputs)
+    if states.size:
+        inputs["state"] = states[:-1]
+    model = _exported(module, inputs, outputs + ["next_state"] * bool(states.size))
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-    theirs = np.hstack([each.reshape(len(frames), -1) for each in session.run(None, inputs)])
+    theirs = np.hstack([each.reshape(len(frames), -1) for each in session.run(outputs, inputs)])
 
-    differences = np.abs(theirs.astype(float) - expected)
+    differences = np.abs(theirs.astype(float) - expected.reshape(len(frames), -1))
     wrong = (differences > TOLERANCE * np.subtract(task.action.high, task.action.low)).any(axis=1)
+    if states.size:
+        (carried,) = session.run(["next_state"], inputs)
+        wrong |= ~np.isclose(carried, states[1:], TOLERANCE, TOLERANCE).all(axis=1)
     chooses = task.action.grid or any(task.action.whole)
     if not np.isfinite(differences).all() or wrong.mean() > (TIES if chooses else 0):
         raise UserError(f"the ONNX model's actions differ from torch's by {differences.max():g}")
@@ -68,19 +77,27 @@ def to_onnx(policy: TrainedPolicy) -> tuple[bytes, float]:
 
 @torch.no_grad()
 @torch_on_one_thread()
-def _stateless_actions(policy: TrainedPolicy, frames: list[Frame]) -> NDArray[Any]:
-    """The policy's actions, which its `actor` alone must give, in whichever order it sees them."""
+def _actions_and_states(
+    policy: TrainedPolicy, frames: list[Frame]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The policy's actions, and its states before and after. From those states its `actor` alone
+    must give the same actions, in whichever order it sees them.
+    """
     acting = policy.acting
     policy.reset()
-    in_turn = np.array([acting.act(frame) for frame in frames])
-    batches = (acting.scaling(as_batch(frame)) for frame in reversed(frames))
-    alone = np.array([acting.codec.decode(acting.actor(batch)) for batch in batches])[::-1]
-    if not np.allclose(in_turn, alone, rtol=1e-5, atol=1e-6):
+    in_turn, states, alone = [], [acting.carried], []
+    for frame in frames:
+        in_turn.append(acting.act(frame))
+        states.append(acting.carried)
+    for frame, state in reversed(list(zip(frames, states, strict=False))):
+        action, _ = acting.state.step(acting.actor, acting.scaling(as_batch(frame)), state)
+        alone.append(acting.codec.decode(action))
+    if not np.allclose(in_turn, alone[::-1], rtol=1e-5, atol=1e-6):
         raise UserError(
-            "this policy's action depends on more than its observation, such as on earlier steps,"
+            "this policy's action depends on more than its observation and its `memory_size`,"
             " and an ONNX model of its `actor` would act differently. Use runtime.load_policy"
         )
-    return in_turn
+    return np.array(in_turn), torch.cat(states).numpy()
 
 
 def _exported(module: nn.Module, inputs: dict[str, NDArray[Any]], outputs: list[str]) -> bytes:

@@ -1,42 +1,85 @@
 import asyncio
+import shlex
 import signal
 from contextlib import aclosing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from runtime.cli import options
+
+if TYPE_CHECKING:
+    from hardware.calibration import Calibration
+    from hardware.doctor import Finding
+    from hardware.robot import Reading
 
 
 def doctor(
     context: typer.Context,
     robot: options.Robot = None,
     address: options.Address = None,
-    move: Annotated[bool, typer.Option("--move", help="Also steer left and right.")] = False,
+    move: Annotated[bool, typer.Option("--move", help="Turn on the spot, and measure it.")] = False,
     frame: Annotated[Path | None, options.path("Its picture. Default: doctor.png.", "FILE")] = None,
+    save: Annotated[
+        Path | None, options.path("The simulator's settings for it. Default: robot.toml.", "FILE")
+    ] = None,
     sets: options.Set = None,
 ) -> None:
     """Check a robot step by step, and say how to mend what fails."""
-    from hardware.doctor import examine
-    from runtime.driving.task import RobotTask
+    from hardware.cozmo.body import COZMO
+    from hardware.doctor import Finding, examine
+    from runtime.driving.task import as_robot, can_track_lane
     from runtime.storage import outputs
     from runtime.training.tasks import set_up
 
-    _, task, *_ = set_up(options.gather(context.params))
-    if not isinstance(task, RobotTask):
+    if not (task := as_robot(set_up(options.gather(context.params)).task)):
         raise typer.BadParameter("doctor checks robots, not envs")
-    picture = frame or outputs.spare(Path("doctor.png"))
+    if save and not move:
+        raise typer.BadParameter("--save needs --move, which measures what it saves")
+    picture, config = (
+        frame or outputs.spare(Path("doctor.png")),
+        save or outputs.spare(Path("robot.toml")),
+    )
+    outputs.check(config)
+    read_lane = _lane if can_track_lane(task.robot) else None
 
     async def check() -> bool:
         healthy = True
-        async with aclosing(examine(task.robot, move, picture)) as findings:
-            async for name, ok, text in findings:
-                print(f"{'ok' if ok else 'FAIL':5}{name:12}{text}", flush=True)
-                healthy &= ok
+        async with aclosing(examine(task.robot, move, picture, read_lane)) as findings:
+            async for found in findings:
+                if isinstance(found, Finding):
+                    print(
+                        f"{'ok' if found.ok else 'FAIL':5}{found.name:12}{found.text}", flush=True
+                    )
+                    healthy &= found.ok
+                elif task.body is COZMO:  # as the simulator's is
+                    outputs.write({config: _as_config(found).encode()})
+                    typed = shlex.quote(config.as_posix())
+                    print(f"To simulate this robot: python -m runtime --config {typed}")
         return healthy
 
     # Like Ctrl-C, which asyncio turns into a cancellation that stops the treads.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with outputs.replacing(picture):
         raise typer.Exit(0 if asyncio.run(check()) else 1)
+
+
+def _lane(readings: "list[Reading]") -> "Finding":
+    from hardware.doctor import Finding
+    from runtime.driving.lane_tracker import SURE, UNREADABLE, LaneTracker
+
+    tracker = LaneTracker(overrides=True)
+    for reading in readings:
+        tracker.forget()  # as before hands-free is armed
+        tracker.look(reading)
+    sure = f"The lane estimate is {tracker.recent_confidence:.0%} sure here."
+    if tracker.recent_confidence > SURE:
+        return Finding("lane", True, f"{sure} It can read this floor.")
+    # Training with an operator does without it, so the robot is still fit to use.
+    return Finding("lane", True, f"{sure} Hands-free would refuse. {UNREADABLE}")
+
+
+def _as_config(found: "Calibration") -> str:
+    lines = [f"{name} = {value}" for name, value in found._asdict().items() if value is not None]
+    return "\n".join(["# Measured by `doctor --move`.", "[sim]", *lines, ""])

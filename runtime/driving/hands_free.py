@@ -7,18 +7,19 @@ from numpy.typing import NDArray
 
 from hardware.robot import Reading, Robot
 from runtime.driving.lane_network import Memory
-from runtime.driving.lane_tracker import LaneTracker
+from runtime.driving.lane_tracker import SURE, UNREADABLE, LaneTracker
 from runtime.driving.stall import Stall
 from runtime.driving.task import RobotTask
 from runtime.driving.trail import Trail
 from runtime.episode import Ending
 from runtime.task import Moment, RunMode, Start
 
-SETTLE_STEPS = 7
-"""Enough for a late command to arrive and the treads to stop."""
+SETTLE_STEPS, MOST_SETTLE_STEPS = 7, 20
+"""Enough for a late command to arrive; and then for the treads to stop."""
+STILL_MM = 0.3
 TRIES = 3
 MAX_RETREAT_MM = 800.0
-UNSURE_CONFIDENCE, UNSURE_STEPS = 0.5, 10
+UNSURE_STEPS = 10
 DRIVING_STALL_MM, BACKING_STALL_MM = 10.0, 2.0
 """A policy may well creep, but backing always means to get somewhere."""
 JAMMED = "its treads do not turn"
@@ -71,7 +72,7 @@ class HandsFreeTask(RobotTask):
         if self._parked:
             return moment
         self.calls, self._helped = self.calls - self._helped, False  # this episode has it now
-        unsure = self.tracker.estimate.confidence < UNSURE_CONFIDENCE
+        unsure = self.tracker.estimate.confidence < SURE
         self._unsure_steps = self._unsure_steps + 1 if unsure else 0
         self._ended_by = self.tracker.failure
         if self._stall.after(self.command, DRIVING_STALL_MM):
@@ -83,7 +84,14 @@ class HandsFreeTask(RobotTask):
     def stand_down(self) -> None:
         self._fresh = True
 
+    @property
+    def refusal(self) -> str | None:
+        unsure = self._fresh and self.mode.attended and self.tracker.recent_confidence < SURE
+        return UNREADABLE if unsure else None
+
     def observe(self, reading: Reading) -> Reading:
+        if self._fresh:  # a hand may be sliding it about, which odometry does not show
+            self.tracker.forget()
         reading = super().observe(reading)
         self._stall.moved(*self.tracker.motion)
         if not self._parked:
@@ -126,12 +134,14 @@ class HandsFreeTask(RobotTask):
         return f"it backed up {TRIES} times, and still does not see the lane"
 
     async def _settle(self) -> None:
-        for _ in range(SETTLE_STEPS):
+        for step in range(MOST_SETTLE_STEPS):
+            if step >= SETTLE_STEPS and abs(self.tracker.motion[0]) < STILL_MM:
+                return
             await self.move(0, 0)
 
     def _on_lane(self, within_mm: float, within_rad: float) -> bool:
         offset_mm, heading_rad, confidence, _ = self.tracker.estimate
-        sure = confidence > UNSURE_CONFIDENCE
+        sure = confidence > SURE
         return sure and abs(offset_mm) < within_mm and abs(heading_rad) < within_rad
 
 

@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from hardware.robot import Pixels
 
 WEIGHTS = Path(__file__).parents[1] / "shipped" / "lane.npz"
-UNIT_MM = 50.0
+UNIT_MM, RIGHT_WITHIN_MM = 50.0, 10.0
 Memory = tuple[Tensor, Tensor]
 Motion = tuple[float, float]
 """The advance in mm and the turn in radians since the frame before."""
@@ -26,10 +26,11 @@ class LaneNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.eye = nn.Sequential(
-            *(nn.Conv2d(1, 16, 6, 3), nn.ReLU(), nn.Conv2d(16, 32, 3, 2), nn.ReLU()),
-            *(nn.Flatten(), nn.Linear(512, 96), nn.LayerNorm(96), nn.ReLU()),
+            *(nn.Conv2d(1, 16, 4, 2), nn.ReLU(), nn.Conv2d(16, 32, 3, 2), nn.ReLU()),
+            *(nn.Conv2d(32, 48, 3, 2), nn.ReLU()),
+            *(nn.Flatten(), nn.Linear(432, 125), nn.LayerNorm(125), nn.ReLU()),
         )
-        self.memory = nn.LSTM(96 + 3, 128)
+        self.memory = nn.LSTM(125 + 3, 128)
         self.head = nn.Sequential(nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, 5))
 
     def forward(
@@ -37,11 +38,11 @@ class LaneNetwork(nn.Module):
     ) -> tuple[Tensor, Memory]:
         """From `shrink`ed frames (T, B, 32, 32) and motions (T, B, 2), NaN without odometry.
 
-        Gives (T, B, 5): the offset and its log error in `UNIT_MM`, the heading's cosine and sine,
-        and the logit of being outside.
+        Gives (T, B, 5): the offset in `UNIT_MM`, the logit of its being `RIGHT_WITHIN_MM`, the
+        heading's cosine and sine, and the logit of being outside.
         """
         pictures = F.layer_norm(frames.float(), frames.shape[2:], eps=9.0).flatten(0, 1)[:, None]
-        seen = self.eye(pictures).unflatten(0, frames.shape[:2])
+        seen = self.eye(pictures).float().unflatten(0, frames.shape[:2])
         felt = (motions * torch.tensor([0.3, 20.0])).nan_to_num()
         memories, state = self.memory(torch.cat([seen, felt, motions[..., :1].isnan()], 2), state)
         return self.head(memories), state

@@ -1,7 +1,9 @@
 """Adds the lane estimate to a robot's readings."""
 
 import math
+from collections import deque
 from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
 import torch
@@ -13,7 +15,9 @@ from runtime.episode import Ending
 from runtime.storage.archive import unpack
 
 LANE_SIGNALS = ("lane_offset_mm", "lane_heading_rad", "lane_confidence")
-CONFIDENT_WITHIN_MM = 10.0
+SURE = 0.5
+GLANCES = 8
+UNREADABLE = "It cannot make out a lane. Set it on the centre of a straight, facing along it."
 OUTSIDE = 0.4
 TURNED_BACK_RAD = math.pi / 2
 
@@ -40,6 +44,7 @@ class LaneTracker:
         self.memory: Memory | None = None
         self.motion: Motion = (0.0, 0.0)
         self.estimate = Estimate(0.0, 0.0, 0.0, 0.0)
+        self._confidences = deque([0.0], GLANCES)
 
     def forget(self) -> None:
         """The robot has been moved by hand."""
@@ -53,14 +58,17 @@ class LaneTracker:
         self._before, frames = reading, lane_network.shrink(reading.frame)[None, None]
         motions = torch.tensor([[self.motion]], dtype=torch.float32)
         outputs, self.memory = self._network(frames, motions, self.memory)
-        offset, log_error, cosine, sine, _ = outputs[0, 0].tolist()
-        error_mm = UNIT_MM * math.exp(log_error)  # the scale of a Laplace distribution
-        confidence = 1 - math.exp(-CONFIDENT_WITHIN_MM / error_mm)
-        outside = float(outputs[0, 0, 4].sigmoid())
+        offset, _, cosine, sine, _ = outputs[0, 0].tolist()
+        _, confidence, _, _, outside = outputs[0, 0].sigmoid().tolist()
+        self._confidences.append(confidence)
         self.estimate = Estimate(UNIT_MM * offset, math.atan2(sine, cosine), confidence, outside)
         seen = dict(zip(LANE_SIGNALS, self.estimate, strict=False))
         signals = {**reading.signals, **seen} if self._overrides else {**seen, **reading.signals}
         return replace(reading, signals=signals)
+
+    @property
+    def recent_confidence(self) -> float:
+        return fmean(self._confidences)
 
     @property
     def failure(self) -> Ending | None:

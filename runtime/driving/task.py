@@ -65,6 +65,11 @@ class RobotTask:
     def goal(self) -> Goal:
         return terms.goal_of(self.body, self.simulator.lap_mm if self.simulator else None)
 
+    @property
+    def refusal(self) -> str | None:
+        """Why it should not be started where it stands."""
+        return None
+
     async def reset(self, start: Start, seed: int) -> Moment:
         self.set_testing(start == "test")
         if not self.mode.attended and start != "here":

@@ -17,8 +17,10 @@ ARRIVED_MM = 4.0
 SHORT_OF_GOAL_MM = 4.0
 """It aims this far ahead of a pose, so that overshooting stays on the trail."""
 LEAST_RETREAT_MM = 30.0
-SPEED_MM_S = 70.0
-GAIN_PER_S = 1.8  # low enough for three steps of delay
+SPEED_MM_S, LEAST_SPEED_MM_S = 70.0, 35.0
+"""Treads that are told to go much slower may stand still."""
+GAIN_PER_S = 3.0
+MOVED_MM = 0.3
 MAX_STEPS = 250
 
 
@@ -26,7 +28,7 @@ class Trail:
     def __init__(self, body: Body) -> None:
         assert body.treads
         self._top_speed_mm_s, self._treads = body.top_speed_mm_s, body.treads
-        self._position = 0j
+        self._position, self._step_s = 0j, body.step_s
         self._points: deque[tuple[complex, bool]] = deque([(0j, True)], maxlen=1000)
         self._backing = False
         self.stuck = False
@@ -42,24 +44,25 @@ class Trail:
         """Yields an action for each step, between which call `extend`."""
         goal = self.goal()
         assert goal
-        self._backing = True
+        self._backing, start, sent, delay_steps = True, self._position, list[complex](), 0
         try:
-            for _ in range(MAX_STEPS):
-                while len(self._points) > goal[0] + 1 and self._gap() < LOOKAHEAD_MM:
-                    self._points.pop()
-                last = len(self._points) == goal[0] + 1
-                way = self._points[-1][0] + SHORT_OF_GOAL_MM * last - self._position
+            for step in range(MAX_STEPS):
+                # It steers from where the commands that are still on their way will take it.
+                delay_steps = delay_steps or step * (abs(self._position - start) > MOVED_MM)
+                soon = self._position + sum(sent[-delay_steps:]) * self._step_s
+                points = self._points
+                while len(points) > goal[0] + 1 and abs(points[-1][0] - soon) < LOOKAHEAD_MM:
+                    points.pop()
+                last = len(points) == goal[0] + 1
+                way = points[-1][0] + SHORT_OF_GOAL_MM * last - soon
                 if last and abs(way) < ARRIVED_MM:
                     return
-                speed_mm_s = min(SPEED_MM_S, GAIN_PER_S * abs(way)) if last else SPEED_MM_S
-                velocity = way / abs(way) * speed_mm_s
+                slowed_mm_s = min(max(GAIN_PER_S * abs(way), LEAST_SPEED_MM_S), SPEED_MM_S)
+                sent.append(velocity := way / abs(way) * (slowed_mm_s if last else SPEED_MM_S))
                 yield velocity.real / self._top_speed_mm_s, -velocity.imag / self._treads.turn_mm_s
             self.stuck = True
         finally:
             self._backing = False
-
-    def _gap(self) -> float:
-        return abs(self._points[-1][0] - self._position)
 
     def goal(self) -> tuple[int, float] | None:
         """The latest good point that is some way back, or else the first; and how far that is."""

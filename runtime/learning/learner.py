@@ -16,6 +16,7 @@ from runtime.errors import UserError, one_line
 from runtime.learning.average import Average
 from runtime.learning.mirror import mirrored_rewards
 from runtime.learning.replay.ring import Ring
+from runtime.learning.replay.sequences import Windows
 from runtime.learning.replay.transitions import Transitions
 from runtime.learning.statistics import Statistics
 from runtime.settings import config, registry, resolve
@@ -147,8 +148,10 @@ class Learner:
 
     def _forget_experience(self) -> None:
         task, settings = self.task, self._settings
-        self.ring = Ring(task, settings.replay_steps, settings.mirror and bool(task.action.mirror))
-        self.sampler = Transitions(self.ring, settings, self._scaling, self._device)
+        mirrored = settings.mirror and bool(task.action.mirror)
+        self.ring = Ring(task, settings.replay_steps, mirrored, settings.commands)
+        sampler = Windows if settings.sequence_steps else Transitions
+        self.sampler = sampler(self.ring, settings, self._scaling, self._device)
         self._statistics = Statistics(task.observation, settings, self._inherited)
         self._rescale = False
 

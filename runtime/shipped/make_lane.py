@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -9,16 +10,27 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from hardware.cozmo.body import COZMO, tread_speeds
-from hardware.sim.scene import FIRST_TRAINING_SCENE, random_scene
+from hardware.sim.random_scenes import FIRST_TRAINING_SCENE, random_scene
+from hardware.sim.scene import Marks
 from hardware.sim.scripted import steering_for
 from hardware.sim.track import LanePose
 from hardware.sim.world import World
-from runtime.driving.lane_network import UNIT_MM, WEIGHTS, LaneNetwork, motion_between, shrink
+from runtime.driving.lane_network import (
+    RIGHT_WITHIN_MM,
+    UNIT_MM,
+    WEIGHTS,
+    LaneNetwork,
+    motion_between,
+    shrink,
+)
 from runtime.driving.trail import Action, Trail
 from runtime.storage.archive import pack
 
-SCENES, STEPS = 2000, 320
-EPOCHS, BATCH, WINDOW = 24, 20, 40
+SCENES, STEPS = 4800, 160
+EPOCHS, BATCH, WINDOW = 22, 24, 40
+MARKS: tuple[Marks, ...] = ("tiles", "stains", "scratches")
+"""The other kinds are kept for measuring the estimate on floors that it has never seen."""
+MARKED_SHARE, BARE_SHARE = 0.3, 0.08
 
 
 def wander(world: World, trail: Trail, rng: np.random.Generator) -> Iterator[Action]:
@@ -28,22 +40,28 @@ def wander(world: World, trail: Trail, rng: np.random.Generator) -> Iterator[Act
         noise, wildness = 0.0, rng.choice([0.02, 0.08, 0.2, 0.35])
         speed, offset_mm = min(1.0, rng.uniform(0.2, 1.5)), rng.normal(0, 20)
         care = float(rng.random() < 0.8)
-        for _ in range(rng.integers(15, 80)):
+        for _ in range(rng.integers(15, 70)):
             noise = 0.85 * noise + rng.normal(0, wildness)
             steering = care * steering_for(world.track, world.pose, speed, offset_mm) + noise
             action = speed, min(max(steering, -1.0), 1.0)
             yield action
             if world.failure:
-                yield from [action] * int(rng.integers(4)) + [(0.0, 0.0)] * 7
+                delay_steps = world.scene.mechanics.delay_steps
+                yield from [action] * int(rng.integers(4)) + [(0.0, 0.0)] * (delay_steps + 5)
                 yield from trail.back_to_good_pose()
                 break
 
 
-def record(scene: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Frames, motions, and the truth: offset, heading, and whether it is outside."""
-    world, trail, rng = World(random_scene(scene)), Trail(COZMO), np.random.default_rng(scene)
+def record(number: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Frames, motions, and the truth: offset, heading, being outside, and there being a lane."""
+    scene, trail, rng = random_scene(number), Trail(COZMO), np.random.default_rng(number)
+    taped = rng.random() > BARE_SHARE
+    marked = rng.random() < (MARKED_SHARE if taped else 0.7)
+    marks = MARKS[rng.integers(len(MARKS))] if marked else None
+    world = World(replace(scene, surface=replace(scene.surface, taped=taped, marks=marks)))
+    world.testing = True
     world.place(rng)
-    start = LanePose(world.lane.along_mm, *rng.normal(0, (10, 0.2)).clip((-30, -1), (30, 1)))
+    start = LanePose(world.lane.along_mm, *rng.normal(0, (14, 0.2)).clip((-30, -1), (30, 1)))
     world.pose, world.lane = world.track.pose_at(start), start
     frames, motions, truths, before = [], [], [], None
     for _, action in zip(range(STEPS), wander(world, trail, rng), strict=False):
@@ -53,7 +71,7 @@ def record(scene: int) -> tuple[Tensor, Tensor, Tensor]:
         before = reading.signals
         trail.extend(*motions[-1], good=abs(offset_mm) < 20 and abs(heading_rad) < 0.3)
         frames.append(shrink(reading.frame))
-        truths.append((offset_mm, heading_rad, reading.failure == "left_lane"))
+        truths.append((offset_mm, heading_rad, reading.failure == "left_lane", taped))
     truth = torch.tensor(truths, dtype=torch.float32)
     truth[:-1, 2] = torch.maximum(truth[:-1, 2], truth[1:, 2])
     return torch.stack(frames), torch.tensor(motions, dtype=torch.float32), truth
@@ -75,12 +93,14 @@ def vary(frames: Tensor, motions: Tensor, truth: Tensor) -> None:
 
 
 def loss_of(outputs: Tensor, truth: Tensor) -> Tensor:
-    offset, log_error, cosine, sine, outside = outputs.unbind(2)
-    error = (offset - truth[..., 0] / UNIT_MM).abs()
-    calibration = error.detach() / log_error.exp() + log_error
-    heading = (cosine - truth[..., 1].cos()).abs() + (sine - truth[..., 1].sin()).abs()
-    leaving = F.binary_cross_entropy_with_logits(outside, truth[..., 2])
-    return (error + 0.1 * calibration + 0.5 * heading).mean() + leaving
+    offset, right, cosine, sine, outside = outputs.unbind(2)
+    true_mm, true_rad, true_outside, taped = truth.unbind(2)
+    error = (offset - true_mm / UNIT_MM).abs()
+    heading = (cosine - true_rad.cos()).abs() + (sine - true_rad.sin()).abs()
+    leaving = F.binary_cross_entropy_with_logits(outside, true_outside, reduction="none")
+    is_right = taped * (error.detach() < RIGHT_WITHIN_MM / UNIT_MM)
+    calibration = F.binary_cross_entropy_with_logits(right, is_right)
+    return (taped * (error + 0.5 * heading + leaving)).mean() + 0.3 * calibration
 
 
 def train(recordings: list[Tensor]) -> LaneNetwork:
@@ -96,7 +116,9 @@ def train(recordings: list[Tensor]) -> LaneNetwork:
             vary(*batch)
             windows = [torch.split(each, WINDOW) for each in batch]
             for frames, motions, truth in zip(*windows, strict=True):
-                outputs, state = network(frames, motions, state)
+                with torch.autocast("cpu", torch.bfloat16):
+                    outputs, state = network(frames, motions, state)
+                outputs = outputs.float()
                 optimiser.zero_grad()
                 loss_of(outputs, truth).backward()  # type: ignore[no-untyped-call]
                 torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)

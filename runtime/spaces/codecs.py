@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
@@ -85,7 +86,9 @@ class ObservationCodec:
 
 class ActionCodec:
     def __init__(self, layout: ActionFormat) -> None:
-        self._layout = layout
+        self._layout, space = layout, layout.algorithm_space
+        self._chooses = isinstance(space, Discrete)
+        self.size = int(space.n) if isinstance(space, Discrete) else space.shape[0]
         self._dtype: torch.dtype = getattr(torch, layout.dtype)
         precision = self._dtype if self._dtype.is_floating_point else torch.float32
         self._low = torch.tensor(layout.low, dtype=precision)
@@ -113,6 +116,15 @@ class ActionCodec:
     def decode(self, action: Tensor) -> NDArray[Any]:
         """From a batch of one action."""
         return np.asarray(self(action).numpy()[0])
+
+    def as_command(self, actions: Tensor) -> Tensor:
+        """(..., size): the algorithm's actions as they are carried out, for it to see."""
+        if self._chooses:
+            return F.one_hot(actions, self.size).float()
+        if self._whole is None:
+            return actions.clamp(-1, 1)
+        executed = self(actions).reshape(actions.shape)
+        return ((executed - self._middle) / self._radius).nan_to_num().float()
 
     def encode(self, actions: NDArray[Any], mirrored: bool = False) -> NDArray[Any]:
         """From executed actions to the algorithm's: the nearest, if it chooses from a grid."""

@@ -7,7 +7,15 @@ def upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
     if manifest["format"] == 1:
         _from_format_1(manifest["settings"])
         manifest["task"]["pace"] = (15, 150) if manifest["settings"]["robot"] else None
+    if manifest["settings"]["robot"] == "sim":
+        _with_later_settings(manifest["settings"]["sim"])
     return manifest
+
+
+def _with_later_settings(sim: dict[str, Any]) -> None:
+    sim.setdefault("mats_only", sim["scene"] is not None or sim["randomise"])
+    for name in ("delay_spread_steps", "speed_share", "spacing_mm", "dead_band_mm_s"):
+        sim.setdefault(name, None)
 
 
 def _from_format_1(settings: dict[str, Any]) -> None:

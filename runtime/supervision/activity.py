@@ -36,7 +36,7 @@ class Activity:
         """Called once everything has stopped, however that came about."""
 
     def outcome(self) -> Outcome:
-        return Outcome("Finished", [f"{len(self.history.lines)} episodes were driven."], [])
+        return Outcome("Finished", [f"Episodes driven: {len(self.history.lines)}."], [])
 
     def offers(self) -> dict[str, Offer]:
         """Its own controls."""

@@ -72,8 +72,9 @@ class Controls:
             return {}
         idle = state.mode == "idle"
         start = "Start hands-free" if state.run_mode is RunMode.HANDS_FREE else "Start"
+        obstacle = state.obstacle("policy") or (robot.refusal if robot and idle else None)
         offers = {
-            "start": Offer(start if state.run_mode.attended else "Go on", state.obstacle("policy")),
+            "start": Offer(start if state.run_mode.attended else "Go on", obstacle),
             "stop": Offer("Stop: it failed" if state.mode == "policy" else "Finish", anyone=True),
             "pause": Offer("Pause", anyone=True),
             "estop": Offer("Emergency stop", anyone=True),

@@ -95,6 +95,8 @@ def _advice(state: ControlState, robot: RobotTask | None) -> str:
         return "Press Stop the moment the robot leaves the lane."
     if state.wait:
         return WAITS[state.wait]
+    if robot and robot.refusal:
+        return robot.refusal
     how = " with Put back" if robot and robot.simulator else ""
     then = " It then drives on and on, until you pause it." if hands_free else ""
     return f"Set the robot on the lane{how}, then press Start.{then}"

@@ -37,7 +37,8 @@ async def open_training(
     built = learner.call("build", plan.table, task)
     closing.callback((builder := Worker("builder")).close)  # a plugin's code may hang
     algorithm = await builder.submit(plan.algorithm, task.spaces, plan.algorithm_settings, "cpu")
-    closing.callback((policy := PolicyThread(TaskPolicy(algorithm, task))).close)
+    policy = PolicyThread(TaskPolicy(algorithm, task, plan.algorithm_settings.commands))
+    closing.callback(policy.close)
     await built
     if reuse.state:
         await learner.call("start_from", reuse.state)

@@ -189,7 +189,7 @@ class Training(Activity):
         if kind == "test":
             return Script(partial(act, weights=self._tests.weights), "test", world_seed)
         return Script(
-            RandomActions(self._task.format, self.schedule.learning.warmup_hold, policy_seed)
+            RandomActions(self._task.format, self.schedule.learning, policy_seed)
             if kind == "warmup"
             else lambda observation: act(observation, self._trainer.published.weights),
             "train",

@@ -46,6 +46,10 @@ def make_plan(assignments: Sequence[Assignment], resumed: Run | None = None) -> 
     reuse = Reuse() if resumed else Reuse.of(run, task, reward.signals)
     task.format = _fit(task, algorithm, run)
     settings = resolve.algorithm_settings(algorithm, task.format.spaces, assignments)
+    size, within = task.format.spaces.action_size, settings.warmup_within
+    fits = len(within) == size and algorithm.cls.action_space is not Discrete
+    if within and not (fits and all(least <= most for least, most in within)):
+        raise UserError("warmup_within needs a [least, most] for each value of a continuous action")
     unmirrored = ", ".join(sorted(reward.signals - task.format.signal_mirror.keys()))
     if unmirrored and settings.mirror and task.format.action.mirror:
         task.notices.append(f"Nothing is mirrored, as {unmirrored} has no known mirror image.")

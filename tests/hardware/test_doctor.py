@@ -1,31 +1,55 @@
+import asyncio
 import itertools
+from dataclasses import replace
 
 import pytest
 from PIL import Image
 
 from hardware import doctor
 from hardware.robot import Reading
-from hardware.sim.robot import SimRobot
+from hardware.sim.scene import Mechanics
+from hardware.sim.treads import Treads
+from harness.job import sets
+from runtime.settings import config
+from runtime.training.tasks import set_up
+from tests.support import command
 
 
 @pytest.fixture(autouse=True)
 def fewer_frames(monkeypatch):
     monkeypatch.setattr(doctor, "FRAMES", 12)
-    monkeypatch.setattr(doctor, "TURNS", 2)
 
 
 async def examine(robot, path, move=False):
-    return {finding.name: finding async for finding in doctor.examine(robot, move, path)}
+    found = doctor.examine(robot, move, path, None)
+    return {getattr(each, "name", "calibration"): each async for each in found}
 
 
-async def test_a_sound_robot_is_measured_and_moved(rig, tmp_path):
+async def test_a_robot_with_known_faults_is_measured(rig, tmp_path):
+    known = Mechanics(delay_steps=3, spacing_mm=70, dead_band_mm_s=20, speed_share=0.8)
+    world = rig.emulator.world
+    world.scene, world.treads = replace(world.scene, mechanics=known), Treads(known, world.rng)
+    rig.emulator.step_s *= 4  # it counts frames, so the link must keep up with them
     findings = await examine(rig.robot(), tmp_path / "frame.png", move=True)
-    assert " ".join(findings) == "connection camera frame battery footing cliff motion"
-    assert all(findings[name].ok for name in findings.keys() - {"camera", "motion"})
+    assert " ".join(findings) == "connection camera frame battery footing cliff motion calibration"
+    assert all(findings[name].ok for name in ("connection", "frame", "battery", "footing", "cliff"))
     assert "frames a second, jitter" in findings["camera"].text
-    assert int(findings["motion"].text.split(" ms ")[0]) > 0
     assert Image.open(tmp_path / "frame.png").size == (320, 240)
-    assert set(rig.drives()) == {60, -60} and rig.commands[-1].is_stop
+    found = findings["calibration"]
+    assert found.delay_steps in (2, 3, 4)
+    assert found.speed_share == pytest.approx(0.8, abs=0.03)
+    assert found.spacing_mm == pytest.approx(70, rel=0.2)
+    assert found.dead_band_mm_s == pytest.approx(20, abs=2)
+    assert all(c.left_mm_s == -c.right_mm_s for c in rig.commands) and rig.commands[-1].is_stop
+
+
+async def test_a_robot_that_is_lifted_while_it_turns_is_stopped(wifi, tmp_path):
+    examining = asyncio.create_task(examine(wifi.robot(), tmp_path / "frame.png", move=True))
+    await wifi.until(wifi.drives)
+    wifi.faults.picked_up = True
+    findings = await examining
+    assert not findings["motion"].ok and "calibration" not in findings
+    await wifi.stopped()
 
 
 async def test_a_dark_floor_and_a_low_battery_get_remedies(app, tmp_path):
@@ -60,7 +84,7 @@ async def test_a_robot_on_its_charger_is_not_moved(app, tmp_path):
 
 async def test_a_failure_ends_the_examination_with_its_remedy(app, tmp_path, monkeypatch):
     monkeypatch.setattr(doctor, "FRAME_TIMEOUT_S", 0.2)
-    async for finding in doctor.examine(app.robot(), False, tmp_path / "frame.png"):
+    async for finding in doctor.examine(app.robot(), False, tmp_path / "frame.png", None):
         app.faults.stalled, last = True, finding
     assert last[:2] == ("camera", False) and "No picture" in last.text
     app.faults.disconnected = True
@@ -68,7 +92,13 @@ async def test_a_failure_ends_the_examination_with_its_remedy(app, tmp_path, mon
     assert only[:2] == ("connection", False) and "Enable SDK" in only.text
 
 
-async def test_the_simulator_shows_its_two_steps_of_delay(tmp_path):
-    findings = await examine(SimRobot(SimRobot.Settings()), tmp_path / "frame.png", move=True)
-    assert int(findings["motion"].text.split(" ms ")[0]) > 2000 / 15
-    assert float(findings["camera"].text.split()[0]) < 17
+def test_the_config_that_it_writes_makes_the_simulator_that_robot(here, tmp_path, monkeypatch):
+    monkeypatch.setattr("hardware.sim.robot.STEP_S", 0.002)
+    (tmp_path / "robot.toml").write_text("# mine")
+    given = sets(delay_steps=4, speed_share=0.9, spacing_mm=48, dead_band_mm_s=12)
+    said = command("doctor", "--move", *given).stdout
+    assert "It can read this floor" in said and "--config robot-2.toml" in said
+    assert (tmp_path / "robot.toml").read_text() == "# mine"
+    found = set_up(config.from_file(tmp_path / "robot-2.toml")).task.robot.world.scene.mechanics
+    assert (found.delay_steps, found.delay_spread_steps, found.speed_share) == (4, 0, 0.9)
+    assert (found.spacing_mm, found.dead_band_mm_s) == pytest.approx((48, 12), abs=1)

@@ -35,6 +35,12 @@ class TestDqnWithEveryOtherOption(TestDqn):
     }
 
 
+class TestTheRecurrentExample(conformance.AlgorithmConformance):
+    plugin, observations = str(ROOT / "examples" / "recurrent_dqn.py"), ("vector",)
+    settings: ClassVar = {"sequence_steps": 2}
+    updates_to_learn = 100
+
+
 def test_the_kit_catches_a_forgotten_optimiser(tmp_path):
     source = (ROOT / "examples" / "td3" / "cozmo_td3" / "__init__.py").read_text()
     forgetful = """    def load_state_dict(self, state):

@@ -158,9 +158,7 @@ def test_demonstrations_pull_the_actor_towards_the_persons_action():
         learner.add(episode)
         while learner.learn(100).updates < 100:
             pass
-        action = learner.algorithm.actor(
-            {"image": torch.tensor(episode.observation(5, 2)["image"][None])}
-        )
+        action = learner.algorithm.actor(learner.sampler.sample(RNG)[0].observation).mean(0)
         return (action - torch.tensor([1.0, 0.5])).norm()
 
     assert distance_after("demo") < 0.5 * distance_after("train")

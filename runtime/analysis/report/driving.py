@@ -107,13 +107,16 @@ def _saliency(policy: TrainedPolicy, episode: Episode, aspect: float, suffix: st
 
 @torch.no_grad()
 def _occlusion(policy: TrainedPolicy, image: Pixels) -> NDArray[np.float32]:
-    """From 0 to 1. It needs no gradients, so it works for every algorithm."""
+    """From 0 to 1. It needs no gradients, so it works for every algorithm. A policy that
+    remembers is shown each picture as its first.
+    """
     tops, lefts = (range(0, side - PATCH + 1, PATCH_STEP) for side in image.shape[1:])
     hidden = np.repeat(image[None], len(tops) * len(lefts) + 1, axis=0)
     acting, floor_grey = policy.acting, np.median(image)
     for index, (top, left) in enumerate((y, x) for y in tops for x in lefts):
         hidden[index, :, top : top + PATCH, left : left + PATCH] = floor_grey
-    chosen = acting.actor(acting.scaling({"image": torch.from_numpy(hidden)}))
+    seen = acting.scaling({"image": torch.from_numpy(hidden)})
+    chosen, _ = acting.state.step(acting.actor, seen, acting.state.first(len(hidden)))
     actions = acting.codec(chosen)
     change = (actions[:-1] - actions[-1]).norm(dim=1).reshape(len(tops), -1)
     heat: NDArray[np.float32] = (change / change.max().clamp(min=1e-9)).numpy()

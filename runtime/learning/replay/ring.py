@@ -4,8 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
+import torch
 from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
+from torch import Tensor
 
 from runtime.episode import Episode
 from runtime.spaces.codecs import ActionCodec
@@ -22,7 +24,9 @@ class Ring:
     `mirrored`. The arrays come from `np.zeros`, so they take memory only as they fill.
     """
 
-    def __init__(self, task: TaskFormat, most_steps: int, mirrored: bool) -> None:
+    def __init__(
+        self, task: TaskFormat, most_steps: int, mirrored: bool, commands: int = 0
+    ) -> None:
         self._stack, self._codec = task.observation.stack, ActionCodec(task.action)
         spaces, dtypes = task.spaces, task.observation.dtypes
         shapes: dict[str, tuple[int, ...]] = {"vector": (spaces.vector,)} if spaces.vector else {}
@@ -35,8 +39,10 @@ class Ring:
         self._frames = {key: np.zeros((frames, *s), dtypes[key]) for key, s in shapes.items()}
 
         self.views, discrete = 1 + mirrored, isinstance(spaces.action, Discrete)
-        shape = (self.views, size) + (() if discrete else (spaces.action_size,))
-        self.actions = np.zeros(shape, np.int64 if discrete else np.float32)
+        self._back = np.arange(-commands, 0)
+        # The oldest step's commands are actions from before it.
+        shape = (self.views, size + commands) + (() if discrete else (spaces.action_size,))
+        self._actions = np.zeros(shape, np.int64 if discrete else np.float32)
         self.rewards = np.zeros((self.views, size), np.float32)
         self.continues = np.zeros(size, np.float32)
         self.demonstrated = np.zeros(size, np.float32)
@@ -66,9 +72,10 @@ class Ring:
             ring[frame_slots] = piece.frames[key][-fresh:]
 
         slots = self.slots(self.steps, self.steps + count)
+        action_slots = np.arange(self.steps, self.steps + count) % self._actions.shape[1]
         self.steps += count
         for view in range(self.views):
-            self.actions[view, slots] = self._codec.encode(piece.actions, mirrored=bool(view))
+            self._actions[view, action_slots] = self._codec.encode(piece.actions, bool(view))
             self.rewards[view, slots] = rewards[view]
         self.continues[slots] = 1
         self.continues[slots[-1]] = not piece.failed
@@ -76,6 +83,20 @@ class Ring:
         self.frame[slots] = np.arange(-count, 0) + self._frame_count - 1
         self.first_frame[slots] = self._episode_frame
         self._forget_overwritten()
+
+    def actions(self, view: Indices, steps: Indices) -> NDArray[Any]:
+        return np.asarray(self._actions[view, steps % self._actions.shape[1]])
+
+    def commands(self, view: Indices, steps: Indices, first_step: Indices) -> Tensor:
+        """The actions before these steps, back to their episode's first at most."""
+        earlier = steps[..., None] + self._back
+        commands = self._codec.as_command(torch.from_numpy(self.actions(view[:, None], earlier)))
+        return commands * torch.from_numpy(earlier >= first_step[:, None])[..., None]
+
+    def first_step(self, steps: Indices) -> Indices:
+        """Of the episode of each. It may have left the ring."""
+        slots = steps % self.capacity
+        return np.asarray(steps - (self.frame[slots] - self.first_frame[slots]))
 
     def observations(self, frame: Indices, first_frame: Indices) -> dict[str, NDArray[Any]]:
         """At these frames, with each image stacked back to its episode's first at most."""

@@ -9,6 +9,7 @@ import pytest
 from hardware.sim.camera import Camera
 from hardware.sim.homes import HOMES, scene_of
 from hardware.sim.layouts import find_layout
+from hardware.sim.random_scenes import random_scene
 from hardware.sim.scene import Optics, Scene
 from hardware.sim.scripted import steering_for
 from hardware.sim.track import LanePose, Pose
@@ -132,3 +133,17 @@ def test_eval_takes_a_home_with_its_delay_and_keeps_the_track(driven):
     _, task, *_ = set_up(task_settings(Run(driven), [config.from_text("home=laggy")]))
     assert task.robot.world.scene.mechanics.delay_steps == 4
     assert task.robot.world.scene.layout.name == "thesis"
+
+
+def test_random_scenes_cover_the_homes():
+    scenes = [random_scene(number) for number in range(150)]
+
+    def kind(scene):
+        surface, mechanics = scene.surface, scene.mechanics
+        slowest_steps = mechanics.delay_steps + mechanics.delay_spread_steps
+        dark_tape = surface.tape_grey < surface.mat_grey
+        return surface.pattern, dark_tape, scene.layout.look.lines, slowest_steps > 4
+
+    homes = [scene_of(name, THESIS, home.delay_steps[0]) for name, home in HOMES.items()]
+    assert set(map(kind, homes)) <= set(map(kind, scenes))
+    assert {scene.operator.late_steps for scene in scenes} == {None, (2, 6)}

@@ -73,15 +73,10 @@ def test_an_outside_librarys_page_counts_offers_only_what_works_and_ends_the_scr
         expect(page.locator("#rows tr").first).to_contain_text("stop")
         expect(page.get_by_role("button", name=re.compile("Undo|Demonstrate"))).to_have_count(0)
         assert_readable(page)
-        page.screenshot(path="/tmp/shots/gym1.png")
         page.get_by_role("button", name="End the script").click()
-        page.screenshot(path="/tmp/shots/gym2.png")
-        for key in ("Tab", "Enter"):
-            page.keyboard.press(key)
         assert job.wait() == 0
         assert "the model is saved" in job.output and "Traceback" not in job.output
-        expect(page.locator("#phase")).not_to_have_text("offline")
-        page.wait_for_timeout(1000); page.screenshot(path="/tmp/shots/gym3.png")
+        expect(page.locator("#outcome")).to_contain_text("Episodes driven: 1")
 
 
 def test_a_call_for_help_and_a_lost_link(visit, tmp_path):

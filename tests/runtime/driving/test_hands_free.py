@@ -1,20 +1,29 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from hardware.cozmo.body import COZMO, tread_speeds
 from hardware.emulators.robot import RobotEmulator
 from hardware.robot import Reading
-from hardware.sim.scene import random_scene
+from hardware.sim.random_scenes import random_scene
+from hardware.sim.robot import SimRobot
 from hardware.sim.world import World
 from harness import judge
 from harness.job import PROBE, Job, cli, lines_of, sets
 from harness.tracking import watched_drive
 from runtime import load_policy
-from runtime.driving.hands_free import UNSURE_CONFIDENCE
+from runtime.driving.hands_free import HandsFreeTask
 from runtime.driving.lane_network import motion_between
-from runtime.driving.lane_tracker import LaneTracker
+from runtime.driving.lane_tracker import GLANCES, SURE, UNREADABLE, LaneTracker
 from runtime.driving.trail import Trail
+from runtime.storage.history import History
 from runtime.storage.reader import STARTER, Run
+from runtime.supervision.activity import Activity
+from runtime.supervision.controls import Controls
+from runtime.supervision.notices import Notices
+from runtime.supervision.supervisor import Supervisor
+from runtime.task import RunMode
 from tests.support import LIGHT
 
 
@@ -42,10 +51,10 @@ def test_the_estimate_is_unsure_of_a_bare_floor():
     for step in range(30):
         odometry = {"x_mm": 8.0 * step, "y_mm": 0.0, "heading_rad": 0.0}
         tracker.look(Reading(rng.integers(100, 120, (64, 64), np.uint8), step, odometry))
-    assert tracker.estimate.confidence < UNSURE_CONFIDENCE
+    assert tracker.estimate.confidence < SURE
 
 
-@pytest.mark.parametrize("scene", range(6))
+@pytest.mark.parametrize("scene", range(12))
 def test_backing_retraces_the_path_and_never_passes_its_start(scene):
     world, trail, rng = World(random_scene(scene)), Trail(COZMO), np.random.default_rng(scene)
     start, path, advance_mm = world.pose, [world.pose.position], 0.0
@@ -59,13 +68,13 @@ def test_backing_retraces_the_path_and_never_passes_its_start(scene):
         advance_mm += motion[0]
         assert advance_mm >= 0
 
-    for action in [*np.repeat(rng.uniform((0.2, -0.6), (1, 0.6), (5, 2)), 4, 0), *[(0, 0)] * 7]:
+    for action in [*np.repeat(rng.uniform((0.2, -0.6), (1, 0.6), (5, 2)), 4, 0), *[(0, 0)] * 11]:
         move(action)
         path.append(world.pose.position)
     for action in trail.back_to_good_pose():
         move(action)
         assert min(abs(world.pose.position - point) for point in path) < 20
-    for _ in range(7):
+    for _ in range(11):
         move((0, 0))
     assert not trail.stuck
     assert abs(world.pose.position - start.position) < 20
@@ -123,3 +132,20 @@ def test_on_a_real_link_it_waits_to_be_armed_and_stop_wins_while_it_backs(tmp_pa
             assert job.drive(2)["stops"] == 1
             job.send("pause")
             assert job.last_line()["helped"] and job.status()["stops"] == 1
+
+
+class Idle(Activity):
+    history = History()
+
+    async def run(self, spawn): ...
+
+
+async def test_it_refuses_to_arm_until_it_can_read_the_floor():
+    task = HandsFreeTask(robot := SimRobot(SimRobot.Settings(home="paper")), RunMode.HANDS_FREE, 2)
+    controls = Controls(Supervisor(task, print), Idle(), task, Notices(print))
+    scene = robot.world.scene
+    for taped in (False, True):
+        world = World(replace(scene, surface=replace(scene.surface, taped=taped)))
+        for _ in range(GLANCES):
+            task.observe(world.read())
+        assert controls.offers()["start"].refusal == (None if taped else UNREADABLE)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from runtime.api import AlgorithmSettings
 from runtime.learning.learner import Learner
 from runtime.learning.replay.ring import Ring
+from runtime.learning.replay.sequences import Windows
 from runtime.learning.replay.transitions import Transitions
 from tests.support import tiny_episode, tiny_task
 
@@ -20,10 +21,21 @@ episodes = st.lists(
 )
 
 
-def replay_of(stack=2, mirror=False, **settings):
+def replay_of(stack=2, mirror=False, **given):
     """A ring, and its sampler."""
-    ring = Ring(tiny_task(stack), 100, mirror)
-    return ring, Transitions(ring, AlgorithmSettings(gamma=GAMMA, **settings))
+    settings = AlgorithmSettings(gamma=GAMMA, **given)
+    ring = Ring(tiny_task(stack), 100, mirror, settings.commands)
+    return ring, (Windows if settings.sequence_steps else Transitions)(ring, settings)
+
+
+def assert_seen(observation, now, first, stack):
+    """One row: the frames up to this one, and the steering of the three steps before it."""
+    assert observation["image"][:, 0, 0].tolist() == [
+        max(first, now - back) for back in reversed(range(stack))
+    ]
+    assert (256 * observation["commands"][:, 1]).tolist() == [
+        number * (number >= first) for number in range(now - 3, now)
+    ]
 
 
 def fill(ring, shapes, piece_steps=100, then=None):
@@ -34,7 +46,9 @@ def fill(ring, shapes, piece_steps=100, then=None):
         for start in range(0, steps, piece_steps):
             stop = min(start + piece_steps, steps)
             piece = tiny_episode(stop - start, ended_by if stop == steps else None, count + start)
-            ring.add(replace(piece, start=start), count + 1.0 + np.arange(start, stop)[None])
+            numbers = count + 1.0 + np.arange(start, stop)
+            piece.actions[:, 1] = numbers / 256
+            ring.add(replace(piece, start=start), numbers[None])
         for number in range(count + 1, count + steps + 1):
             facts[number] = count + 1, count + steps + 1, whole.failed
         count += steps + 1
@@ -48,20 +62,39 @@ def fill(ring, shapes, piece_steps=100, then=None):
 @given(episodes, st.integers(1, 5), st.integers(1, 3), st.integers(1, 9), st.sampled_from([0, 0.6]))
 def test_every_sample_is_what_happened(shapes, n_step, stack, piece_steps, priority):
     """Through wrap-around too: no unwritten slot, and nothing from across an episode's end."""
-    ring, replay = replay_of(stack, n_step=n_step, priority_exponent=priority)
+    ring, replay = replay_of(stack, n_step=n_step, priority_exponent=priority, commands=3)
     facts = fill(ring, shapes, piece_steps, then=lambda: replay.sample(np.random.default_rng(0)))
     batch, _ = replay.sample(np.random.default_rng(0))
     for row in range(64):
-        seen = batch.observation["image"][row, :, 0, 0].tolist()
-        now = seen[-1]
+        now = int(batch.observation["image"][row, -1, 0, 0])
         first, last, failed = facts[now]
         later = min(now + n_step, last)
-        assert seen == [max(first, now - back) for back in reversed(range(stack))]
-        assert batch.next_observation["image"][row, :, 0, 0].tolist() == [
-            max(first, later - back) for back in reversed(range(stack))
-        ]
+        for seen, number in [(batch.observation, now), (batch.next_observation, later)]:
+            assert_seen({key: each[row] for key, each in seen.items()}, number, first, stack)
+        assert 256 * batch.action[row, 1] == now
         assert batch.reward[row] == sum(GAMMA ** (n - now) * n for n in range(now, later))
         assert batch.discount[row] == (0 if failed and later == last else GAMMA ** (later - now))
+
+
+@given(episodes, st.integers(1, 12), st.integers(1, 3), st.sampled_from([0, 0.6]))
+def test_every_sequence_is_what_happened(shapes, length, stack, priority):
+    settings = {"priority_exponent": priority, "commands": 3, "batch_size": 8}
+    ring, replay = replay_of(stack, sequence_steps=length, **settings)
+    facts = fill(ring, shapes, piece_steps=7)
+    batch, slots = replay.sample(np.random.default_rng(0))
+    for row in range(8):
+        start = int(batch.observation["image"][0, row, -1, 0, 0])
+        first, last, failed = facts[start]
+        for step in range(length + 1):
+            seen = {key: each[step, row] for key, each in batch.observation.items()}
+            assert_seen(seen, min(start + step, last), first, stack)
+        numbers = [min(start + step, last - 1) for step in range(length)]
+        assert batch.reward[:, row].tolist() == numbers == (256 * batch.action[:, row, 1]).tolist()
+        assert batch.valid[:, row].tolist() == [start + step < last for step in range(length)]
+        goes_on = [not (failed and number == last - 1) for number in numbers]
+        assert batch.discount[:, row].tolist() == [GAMMA * each for each in goes_on]
+        assert batch.first[row] == (start == first)
+        assert ring.rewards[0, slots[row]] in numbers, "the step that a priority goes to"
 
 
 @given(episodes, st.integers(1, 9))
@@ -75,7 +108,7 @@ def test_it_does_not_matter_how_episodes_arrive(shapes, piece_steps):
 
 
 def test_mirroring_flips_the_picture_the_steering_and_the_reward_together():
-    ring, replay = replay_of(mirror=True, n_step=1)
+    ring, replay = replay_of(mirror=True, n_step=1, commands=1)
     ring.add(tiny_episode(20), np.full((2, 20), [[3.0], [7.0]]))
     batch, _ = replay.sample(np.random.default_rng(0))
     for images in (batch.observation["image"], batch.next_observation["image"]):
@@ -84,6 +117,7 @@ def test_mirroring_flips_the_picture_the_steering_and_the_reward_together():
         assert batch.action[flipped].unique(dim=0).tolist() == [[1, -0.5]]
         assert batch.action[~flipped].unique(dim=0).tolist() == [[1, 0.5]]
         assert torch.equal(batch.reward, torch.where(flipped, 7.0, 3.0))
+    assert torch.equal(batch.next_observation["commands"][:, 0], batch.action)
 
 
 def test_the_rewards_unit_makes_no_difference():

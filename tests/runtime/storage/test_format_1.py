@@ -8,11 +8,14 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from hardware.sim.random_scenes import random_scene
 from harness.job import lines_of
 from runtime import load_policy
+from runtime.analysis.evaluation import task_settings
 from runtime.analysis.report.record import find_runs
 from runtime.storage.reader import Run
-from tests.support import QUICK, command
+from runtime.training.tasks import set_up
+from tests.support import QUICK, command, edit_settings
 
 pytestmark = pytest.mark.usefixtures("here")
 ENVS = {
@@ -67,3 +70,10 @@ def test_a_test_that_it_cut_short_gives_no_score(format_1):
     driving, cartpole = find_runs([format_1 / "sac-driving", format_1 / "dqn-cartpole"])
     assert (len(driving.tests), driving.score) == (1, None)
     assert cartpole.score == 90
+
+
+def test_its_random_scene_is_still_the_mat_that_it_learned_on(format_1):
+    run = Run(edit_settings(format_1 / "sac-driving", sim={"scene": 1}))
+    stored = set_up(task_settings(run, [])).task.robot.world.scene
+    assert (stored.surface.pattern, stored.layout.look) == ("mat", None)
+    assert stored.surface != random_scene(1).surface
