@@ -5,7 +5,7 @@ import itertools
 import math
 import statistics
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from hardware.cozmo.report import CLIFF_TRIPS_RAW
 from hardware.robot import Reading, Robot, RobotError, Simulated, body_of
 
 FRAMES = 30
-FRAME_TIMEOUT_S, MOVING_TIMEOUT_S = 3.0, 0.5
+FRAME_TIMEOUT_S, STALE_S = 3.0, 0.5
 LOWEST_RATE_SHARE = 0.8
 HIGHEST_JITTER_STEPS = 0.6
 """Frames that come one or two ticks of Cozmo's app apart can give 0.46."""
@@ -56,13 +56,13 @@ async def examine(
             yield _floor(readings)
             if read_lane:
                 yield await asyncio.to_thread(read_lane, readings)
-            step = "motion"
+            step, in_time = "motion", partial(_next, stream, max(STALE_S, 2 * body.step_s))
             if move and body.treads and "heading_rad" in robot.signals:
-                found = await Spinner(robot, partial(_next, stream, MOVING_TIMEOUT_S)).calibrate()
+                found = await Spinner(robot, in_time).calibrate()
                 yield _motion(found, body)
                 yield found
             elif move:
-                yield await _steering(robot, stream)
+                yield await _steering(robot, in_time)
     except RobotError as error:
         yield Finding(step, False, str(error))
 
@@ -129,13 +129,13 @@ def _floor(readings: list[Reading]) -> Finding:
     return _judge("cliff", not (trips or marginal), measured, remedy)
 
 
-async def _steering(robot: Robot, stream: Stream) -> Finding:
+async def _steering(robot: Robot, next_reading: Callable[[], Awaitable[Reading]]) -> Finding:
     """For a robot that cannot tell how it turns."""
     for steering in (STEERING, -STEERING):
-        sent_s = standing(await _next(stream)).received_s
+        sent_s = standing(await next_reading()).received_s
         try:
             robot.drive(*body_of(robot).drive_arguments(0.0, steering))
-            while standing(await _next(stream, MOVING_TIMEOUT_S)).received_s - sent_s < TWITCH_S:
+            while standing(await next_reading()).received_s - sent_s < TWITCH_S:
                 pass
         finally:
             robot.stop()

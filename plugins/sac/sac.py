@@ -88,11 +88,11 @@ class Sac(nn.Module):
 
     def __init__(self, spaces: Spaces, settings: SacSettings, device: str) -> None:
         super().__init__()
-        if not spaces.motors and (
-            settings.turn_per_step + settings.hindsight + settings.gentleness
-        ):
+        steers = settings.turn_per_step or settings.hindsight or settings.gentleness
+        if steers and not (spaces.image and spaces.action_size == 2):
             raise UserError(
-                "turn_per_step, hindsight and gentleness are for a robot; set them to 0"
+                "turn_per_step, hindsight and gentleness need a picture, and actions that are a"
+                " speed and a steering; set them to 0"
             )
         self.settings, self.actions = settings, spaces.action_size
         self.encoders = encoders = Encoders(spaces, settings)

@@ -35,8 +35,9 @@ def doctor(
 
     if not (task := as_robot(set_up(options.gather(context.params)).task)):
         raise typer.BadParameter("doctor checks robots, not envs")
-    if save and not move:
-        raise typer.BadParameter("--save needs --move, which measures what it saves")
+    simulable = task.body is COZMO and "heading_rad" in task.robot.signals
+    if save and not (move and simulable):
+        raise typer.BadParameter("--save needs --move, and a robot with Cozmo's body and odometry")
     picture, config = (
         frame or outputs.spare(Path("doctor.png")),
         save or outputs.spare(Path("robot.toml")),
@@ -53,7 +54,7 @@ def doctor(
                         f"{'ok' if found.ok else 'FAIL':5}{found.name:12}{found.text}", flush=True
                     )
                     healthy &= found.ok
-                elif task.body is COZMO:  # as the simulator's is
+                elif simulable:
                     outputs.write({config: _as_config(found).encode()})
                     typed = shlex.quote(config.as_posix())
                     print(f"To simulate this robot: python -m runtime --config {typed}")

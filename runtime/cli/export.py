@@ -26,6 +26,8 @@ def export(
     model, difference = to_onnx(policy)
     outputs.write({path: model})
     print(f"Policy: {path} (within {difference:.1e} of torch under onnxruntime)")
+    if policy.acting.state.size:
+        print("It remembers: give `state` zeros at first, and then the `next_state` that it gave.")
     if minari:
         from runtime.analysis.minari_export import DATASET_ID, to_minari
 

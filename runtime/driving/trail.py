@@ -20,7 +20,7 @@ LEAST_RETREAT_MM = 30.0
 SPEED_MM_S, LEAST_SPEED_MM_S = 70.0, 35.0
 """Treads that are told to go much slower may stand still."""
 GAIN_PER_S = 3.0
-MOVED_MM = 0.3
+MOVED_MM, MOST_DELAY_STEPS = 0.3, 10
 MAX_STEPS = 250
 
 
@@ -49,14 +49,19 @@ class Trail:
             for step in range(MAX_STEPS):
                 # It steers from where the commands that are still on their way will take it.
                 delay_steps = delay_steps or step * (abs(self._position - start) > MOVED_MM)
-                soon = self._position + sum(sent[-delay_steps:]) * self._step_s
+                coming = sent[-delay_steps:] if step < MOST_DELAY_STEPS or delay_steps else []
+                soon = self._position + sum(coming) * self._step_s
                 points = self._points
                 while len(points) > goal[0] + 1 and abs(points[-1][0] - soon) < LOOKAHEAD_MM:
                     points.pop()
                 last = len(points) == goal[0] + 1
                 way = points[-1][0] + SHORT_OF_GOAL_MM * last - soon
                 if last and abs(way) < ARRIVED_MM:
-                    return
+                    if delay_steps or not sent:
+                        return
+                    sent.append(0j)  # it has not moved yet, and may be jammed
+                    yield 0.0, 0.0
+                    continue
                 slowed_mm_s = min(max(GAIN_PER_S * abs(way), LEAST_SPEED_MM_S), SPEED_MM_S)
                 sent.append(velocity := way / abs(way) * (slowed_mm_s if last else SPEED_MM_S))
                 yield velocity.real / self._top_speed_mm_s, -velocity.imag / self._treads.turn_mm_s

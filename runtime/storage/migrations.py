@@ -22,6 +22,9 @@ def _from_format_1(settings: dict[str, Any]) -> None:
     if not settings["pixels"]:  # it stored these even where they had no effect
         settings["frame_size"] = None
         settings["frames"] = None if settings["env"] else settings["frames"]
+    options = settings["env_options"]
+    if "CozmoDriver" in (settings["env"] or "") and options.keys() & {"scene", "randomise"}:
+        options["mats_only"] = True
     if settings["robot"] == "sim":
         track = settings["sim"]["track"]
         track["by_seed"] = track["name"] == f"random:{settings['seed']}"

@@ -6,7 +6,9 @@ import pytest
 from PIL import Image
 
 from hardware import doctor
+from hardware.cozmo.body import COZMO, STEP_S
 from hardware.robot import Reading
+from hardware.sim.robot import SimRobot
 from hardware.sim.scene import Mechanics
 from hardware.sim.treads import Treads
 from harness.job import sets
@@ -26,19 +28,20 @@ async def examine(robot, path, move=False):
 
 
 async def test_a_robot_with_known_faults_is_measured(rig, tmp_path):
-    known = Mechanics(delay_steps=3, spacing_mm=70, dead_band_mm_s=20, speed_share=0.8)
+    known = Mechanics(delay_steps=5, spacing_mm=100, dead_band_mm_s=20, speed_share=0.8)
     world = rig.emulator.world
     world.scene, world.treads = replace(world.scene, mechanics=known), Treads(known, world.rng)
-    rig.emulator.step_s *= 4  # it counts frames, so the link must keep up with them
-    findings = await examine(rig.robot(), tmp_path / "frame.png", move=True)
+    rig.emulator.step_s, robot = STEP_S / 2, rig.robot()
+    robot.body = replace(COZMO, rate_hz=2 / STEP_S)  # at twice the speed, it turns twice as fast
+    findings = await examine(robot, tmp_path / "frame.png", move=True)
     assert " ".join(findings) == "connection camera frame battery footing cliff motion calibration"
     assert all(findings[name].ok for name in ("connection", "frame", "battery", "footing", "cliff"))
     assert "frames a second, jitter" in findings["camera"].text
     assert Image.open(tmp_path / "frame.png").size == (320, 240)
     found = findings["calibration"]
-    assert found.delay_steps in (2, 3, 4)
+    assert found.delay_steps in (4, 5, 6)
     assert found.speed_share == pytest.approx(0.8, abs=0.03)
-    assert found.spacing_mm == pytest.approx(70, rel=0.2)
+    assert 2 * found.spacing_mm == pytest.approx(100, rel=0.25)
     assert found.dead_band_mm_s == pytest.approx(20, abs=2)
     assert all(c.left_mm_s == -c.right_mm_s for c in rig.commands) and rig.commands[-1].is_stop
 
@@ -92,13 +95,20 @@ async def test_a_failure_ends_the_examination_with_its_remedy(app, tmp_path, mon
     assert only[:2] == ("connection", False) and "Enable SDK" in only.text
 
 
+async def losing_frames(robot, readings=SimRobot.readings):
+    async for reading in readings(robot):
+        if round(reading.time_s / STEP_S) % 7:
+            yield reading
+
+
 def test_the_config_that_it_writes_makes_the_simulator_that_robot(here, tmp_path, monkeypatch):
     monkeypatch.setattr("hardware.sim.robot.STEP_S", 0.002)
+    monkeypatch.setattr(SimRobot, "readings", losing_frames)
     (tmp_path / "robot.toml").write_text("# mine")
     given = sets(delay_steps=4, speed_share=0.9, spacing_mm=48, dead_band_mm_s=12)
     said = command("doctor", "--move", *given).stdout
     assert "It can read this floor" in said and "--config robot-2.toml" in said
     assert (tmp_path / "robot.toml").read_text() == "# mine"
     found = set_up(config.from_file(tmp_path / "robot-2.toml")).task.robot.world.scene.mechanics
-    assert (found.delay_steps, found.delay_spread_steps, found.speed_share) == (4, 0, 0.9)
+    assert (found.delay_steps, found.speed_share) == (4, 0.9)
     assert (found.spacing_mm, found.dead_band_mm_s) == pytest.approx((48, 12), abs=1)

@@ -13,9 +13,10 @@ from harness import judge
 from harness.job import PROBE, Job, cli, lines_of, sets
 from harness.tracking import watched_drive
 from runtime import load_policy
-from runtime.driving.hands_free import HandsFreeTask
+from runtime.driving.hands_free import BACKING_STALL_MM, HandsFreeTask
 from runtime.driving.lane_network import motion_between
 from runtime.driving.lane_tracker import GLANCES, SURE, UNREADABLE, LaneTracker
+from runtime.driving.stall import Stall
 from runtime.driving.trail import Trail
 from runtime.storage.history import History
 from runtime.storage.reader import STARTER, Run
@@ -149,3 +150,9 @@ async def test_it_refuses_to_arm_until_it_can_read_the_floor():
         for _ in range(GLANCES):
             task.observe(world.read())
         assert controls.offers()["start"].refusal == (None if taped else UNREADABLE)
+
+
+def test_a_jammed_robot_never_counts_as_having_backed_up():
+    trail, stall = Trail(COZMO), Stall(COZMO)
+    trail.extend(35, 0, good=False)
+    assert any(stall.after(action, BACKING_STALL_MM) for action in trail.back_to_good_pose())

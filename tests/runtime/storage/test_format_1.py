@@ -77,3 +77,7 @@ def test_its_random_scene_is_still_the_mat_that_it_learned_on(format_1):
     stored = set_up(task_settings(run, [])).task.robot.world.scene
     assert (stored.surface.pattern, stored.layout.look) == ("mat", None)
     assert stored.surface != random_scene(1).surface
+
+    run = format_1 / "dqn-cartpole"
+    edit_settings(run, env="runtime:CozmoDriver-v0", env_options={"scene": 1})
+    assert Run(run).settings["env_options"] == {"scene": 1, "mats_only": True}
