@@ -14,11 +14,12 @@ if __name__ == "__main__":
     for home, view, axes in zip(HOMES, views, curves, strict=True):
         world = SimRobot(SimSettings(home=home)).world
         world.pose = world.track.pose_at(LanePose(2250, 0, 0))
+        world.step(0, 0)  # or the picture would be blurred by the move
         view.imshow(world.read().camera, cmap="gray", vmin=0, vmax=255, aspect=3 / 4)
         view.set(title=home, xticks=[], yticks=[])
         for tests in (result["tests"] for result in ours(home=home)):
-            driven_s = [0, *(STEP_S * test["steps"] for test in tests)]
-            lapped = [0, *(100 * test["laps"] / test["episodes"] for test in tests)]
+            driven_s = [STEP_S * test["steps"] for test in tests]
+            lapped = [100 * test["laps"] / test["episodes"] for test in tests]
             axes.plot(driven_s, lapped, marker="o", markevery=[-1], alpha=0.7, clip_on=False)
         axes.set(xlim=(0, 60), ylim=(0, 100), xticks=range(0, 61, 20))
         axes.grid(alpha=0.3)

@@ -50,7 +50,7 @@ class LaneTracker:
         """The robot has been moved by hand."""
         self._before = self.memory = None
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def look(self, reading: Reading) -> Reading:
         if reading.picked_up:
             self.forget()
