@@ -14,6 +14,7 @@ from PIL import Image
 
 from hardware.body import Body
 from hardware.calibration import SPIN_MM_S, Calibration, Spinner, standing
+from hardware.cozmo.body import COZMO
 from hardware.cozmo.report import CLIFF_TRIPS_RAW
 from hardware.robot import Reading, Robot, RobotError, Simulated, body_of
 
@@ -65,6 +66,11 @@ async def examine(
                 yield await _steering(robot, in_time)
     except RobotError as error:
         yield Finding(step, False, str(error))
+
+
+def can_be_simulated(robot: Robot) -> bool:
+    """Its calibration can be measured, and suits the built-in simulator."""
+    return body_of(robot) is COZMO and "heading_rad" in robot.signals
 
 
 async def _next(stream: Stream, patience_s: float | None = None) -> Reading:

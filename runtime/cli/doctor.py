@@ -27,15 +27,14 @@ def doctor(
     sets: options.Set = None,
 ) -> None:
     """Check a robot step by step, and say how to mend what fails."""
-    from hardware.cozmo.body import COZMO
-    from hardware.doctor import Finding, examine
+    from hardware.doctor import Finding, can_be_simulated, examine
     from runtime.driving.task import as_robot, can_track_lane
     from runtime.storage import outputs
     from runtime.training.tasks import set_up
 
     if not (task := as_robot(set_up(options.gather(context.params)).task)):
         raise typer.BadParameter("doctor checks robots, not envs")
-    simulable = task.body is COZMO and "heading_rad" in task.robot.signals
+    simulable = can_be_simulated(task.robot)
     if save and not (move and simulable):
         raise typer.BadParameter("--save needs --move, and a robot with Cozmo's body and odometry")
     picture, config = (
