@@ -26,8 +26,11 @@ def test_what_is_no_picture_of_the_robots_is_refused(observation, message):
 
 def test_the_same_values_in_another_type_give_the_same_action():
     policy = load_policy("starter")
+    first = policy(FRAMES)
+    assert not np.array_equal(policy(FRAMES), first), "it remembers its last command"
     for given in (FRAMES.astype(np.float32), FRAMES.tolist(), torch.tensor(FRAMES)):
-        assert np.array_equal(policy(given), policy(FRAMES))
+        policy.reset()
+        assert np.array_equal(policy(given), first)
 
 
 def test_a_vector_in_other_units_is_refused_and_one_just_out_of_bounds_is_not(swung):

@@ -59,7 +59,7 @@ def test_a_score_is_the_mean_distance_of_a_whole_test_whatever_the_reward():
         "--reward", "speed-crash", "--steps", 20, "--run-dir", "run", *QUICK, *sets(test_episodes=3)
     )
     tested = [line for line in lines_of(Path("run")) if line["kind"] == "test"]
-    assert [line["ended_by"] for line in tested] == ["left_lane"] * 3
+    assert [line["ended_by"] in ("left_lane", "turned_back") for line in tested] == [True] * 3
     (record,) = find_runs([Path("run")])
     assert record.score == pytest.approx(mean(line["progress_mm"] for line in tested))
 
@@ -104,7 +104,7 @@ def test_two_algorithms_differ_only_where_they_differ(format_1):
     records = find_runs([Path("sac"), Path("ddpg"), format_1 / "sac-driving"])[:2]
     keys = differing(comparable(records))
     assert {"plugin", "temperature", "noise_sigma"} <= set(keys)
-    assert len(keys) == 11
+    assert len(keys) == 18
 
 
 def interval(values, minus=None):

@@ -31,7 +31,9 @@ from tests.support import LIGHT
 def test_the_starter_is_small_and_laps_in_scenes_that_it_never_saw():
     assert sum(path.stat().st_size for path in STARTER.rglob("*") if path.is_file()) < 1_000_000
     policy = load_policy("starter")
-    assert [lap for scene in range(3) for lap in judge.laps(policy, 1, scene=scene)] == [True] * 3
+    worlds = [{"scene": scene, "mats_only": True} for scene in range(3)]
+    worlds += [{"home": home} for home in ("planks", "line", "laggy")]
+    assert [lap for world in worlds for lap in judge.laps(policy, 1, **world)] == [True] * 6
 
 
 def test_the_starter_can_be_trained_on_but_not_changed(tmp_path):
