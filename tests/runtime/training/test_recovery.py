@@ -80,7 +80,7 @@ def test_a_full_disk_ends_the_run_cleanly_and_a_second_process_is_refused(run):
 
 def test_a_resumed_robot_goes_on_from_where_it_was(tmp_path):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
-    options = [*SHORT, *sets(episode_steps=16, warmup_steps=80)]
+    options = [*SHORT, *sets(episode_steps=16)]
     command("--run-dir", whole, "--steps", 80, *options)
     ends = [line["total_steps"] for line in lines_of(whole)]
     failed = [line["total_steps"] for line in lines_of(whole) if line["ended_by"] == "left_lane"]
