@@ -11,7 +11,7 @@ from runtime.acting.policy import TaskPolicy, Weights
 from runtime.api import EpisodeContext
 from runtime.episode import Frame
 from runtime.errors import UserError
-from runtime.threads import Worker, keep_torch_to_this_thread
+from runtime.threads import Worker, after_the_command, keep_torch_to_this_thread
 
 HANG_S = 10.0
 
@@ -21,6 +21,7 @@ class PolicyThread:
         self._policy, self._worker = policy, Worker("policy")
         self._worker.post(keep_torch_to_this_thread)
         self.close = self._worker.close
+        self._ready: Weights | None = None
 
     @property
     def metrics(self) -> Mapping[str, float]:
@@ -33,6 +34,7 @@ class PolicyThread:
             torch.default_generator.manual_seed(seed)
             self._policy.begin(EpisodeContext(explore, episode, steps, np.random.default_rng(seed)))
 
+        self._ready = None
         await self._worker.submit(begin)
 
     async def act(self, observation: Frame, weights: Weights) -> NDArray[Any]:
@@ -41,6 +43,18 @@ class PolicyThread:
             return self._policy.act(observation)
 
         return await self._worker.submit(act)
+
+    async def act_promptly(self, observation: Frame, newest: Weights) -> NDArray[Any]:
+        """With the weights of the step before. The newest are loaded while the robot drives."""
+        action = await self.act(observation, self._ready or newest)
+        if newest is not self._ready:
+            self._ready = newest
+            after_the_command(self._load_ahead, newest)
+        return action
+
+    def _load_ahead(self, weights: Weights) -> None:
+        if weights is self._ready:  # or else another episode has begun
+            self._worker.post(lambda: self._policy.load(weights))
 
     def check(self) -> None:
         if self._worker.busy_s > HANG_S:

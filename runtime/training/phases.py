@@ -188,10 +188,11 @@ class Training(Activity):
         await self._policy.begin(policy_seed, kind != "test", history.episodes, history.steps)
         if kind == "test":
             return Script(partial(act, weights=self._tests.weights), "test", world_seed)
+        explore = self._policy.act_promptly if self._task.mode.real_time else act
         return Script(
             RandomActions(self._task.format, self.schedule.learning, policy_seed)
             if kind == "warmup"
-            else lambda observation: act(observation, self._trainer.published.weights),
+            else lambda observation: explore(observation, self._trainer.published.weights),
             "train",
             world_seed,
             *self.schedule.episode_limit(history),

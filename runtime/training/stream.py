@@ -3,6 +3,7 @@
 from runtime.acting.episode_loop import Recorder
 from runtime.learning.trainer import Trainer
 from runtime.storage.history import History
+from runtime.threads import after_the_command
 from runtime.training.schedule import Schedule
 
 
@@ -15,11 +16,18 @@ class Stream:
         self._sent_steps = 0
 
     async def after_step(self) -> None:
+        if len(self._recorder) - 1 - self._sent_steps < self._schedule.piece_steps:
+            return
+        if self._trainer.lockstep:
+            await self._trainer.catch_up()
+            self._send_a_piece()
+        else:
+            after_the_command(self._send_a_piece)
+
+    def _send_a_piece(self) -> None:
         """The newest step is held back, as a Stop would make it fail."""
         ready = len(self._recorder) - 1
-        if ready - self._sent_steps >= self._schedule.piece_steps:
-            if self._trainer.lockstep:
-                await self._trainer.catch_up()
+        if ready > self._sent_steps and not self._recorder.ended_by:
             self._trainer.feed(self._recorder.episode(self._sent_steps, ready))
             self._sent_steps = ready
             self._trainer.allow(self._schedule.allowance(self._history, ready))
