@@ -67,14 +67,14 @@ def doctor(
 
 def _lane(readings: "list[Reading]") -> "Finding":
     from hardware.doctor import Finding
-    from runtime.driving.lane_tracker import SURE, UNREADABLE, LaneTracker
+    from runtime.driving.lane_tracker import UNREADABLE, LaneTracker
 
     tracker = LaneTracker(overrides=True)
     for reading in readings:
         tracker.forget()  # as before hands-free is armed
         tracker.look(reading)
     sure = f"The lane estimate is {tracker.recent_confidence:.0%} sure here."
-    if tracker.recent_confidence > SURE:
+    if tracker.reads_the_floor:
         return Finding("lane", True, f"{sure} It can read this floor.")
     # Training with an operator does without it, so the robot is still fit to use.
     return Finding("lane", True, f"{sure} Hands-free would refuse. {UNREADABLE}")

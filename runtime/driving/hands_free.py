@@ -86,7 +86,7 @@ class HandsFreeTask(RobotTask):
 
     @property
     def refusal(self) -> str | None:
-        unsure = self._fresh and self.mode.attended and self.tracker.recent_confidence < SURE
+        unsure = self._fresh and self.mode.attended and not self.tracker.reads_the_floor
         return UNREADABLE if unsure else None
 
     def observe(self, reading: Reading) -> Reading:

@@ -71,6 +71,10 @@ class LaneTracker:
         return fmean(self._confidences)
 
     @property
+    def reads_the_floor(self) -> bool:
+        return self.recent_confidence > SURE
+
+    @property
     def failure(self) -> Ending | None:
         if self.estimate.outside > OUTSIDE:
             return Ending.LEFT_LANE

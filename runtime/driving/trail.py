@@ -24,6 +24,27 @@ MOVED_MM, MOST_DELAY_STEPS = 0.3, 10
 MAX_STEPS = 250
 
 
+class Sent:
+    """The commands since the robot stood still. Its first motion tells how late they arrive."""
+
+    def __init__(self, start: complex, step_s: float) -> None:
+        self._start, self._step_s, self._delay_steps = start, step_s, 0
+        self.velocities: list[complex] = []
+
+    @property
+    def unanswered(self) -> bool:
+        """It has not moved yet, and may be jammed."""
+        return bool(self.velocities) and not self._delay_steps
+
+    def leads_from(self, position: complex) -> complex:
+        """Where those that are still on their way will take it. Ask once a step."""
+        if not self._delay_steps and abs(position - self._start) > MOVED_MM:
+            self._delay_steps = len(self.velocities)
+        if self.unanswered and len(self.velocities) >= MOST_DELAY_STEPS:
+            return position
+        return position + sum(self.velocities[-self._delay_steps :]) * self._step_s
+
+
 class Trail:
     def __init__(self, body: Body) -> None:
         assert body.treads
@@ -44,26 +65,20 @@ class Trail:
         """Yields an action for each step, between which call `extend`."""
         goal = self.goal()
         assert goal
-        self._backing, start, sent, delay_steps = True, self._position, list[complex](), 0
+        self._backing, points, sent = True, self._points, Sent(self._position, self._step_s)
         try:
-            for step in range(MAX_STEPS):
-                # It steers from where the commands that are still on their way will take it.
-                delay_steps = delay_steps or step * (abs(self._position - start) > MOVED_MM)
-                coming = sent[-delay_steps:] if step < MOST_DELAY_STEPS or delay_steps else []
-                soon = self._position + sum(coming) * self._step_s
-                points = self._points
+            for _ in range(MAX_STEPS):
+                soon = sent.leads_from(self._position)
                 while len(points) > goal[0] + 1 and abs(points[-1][0] - soon) < LOOKAHEAD_MM:
                     points.pop()
                 last = len(points) == goal[0] + 1
                 way = points[-1][0] + SHORT_OF_GOAL_MM * last - soon
-                if last and abs(way) < ARRIVED_MM:
-                    if delay_steps or not sent:
-                        return
-                    sent.append(0j)  # it has not moved yet, and may be jammed
-                    yield 0.0, 0.0
-                    continue
+                arrived = last and abs(way) < ARRIVED_MM
+                if arrived and not sent.unanswered:
+                    return
                 slowed_mm_s = min(max(GAIN_PER_S * abs(way), LEAST_SPEED_MM_S), SPEED_MM_S)
-                sent.append(velocity := way / abs(way) * (slowed_mm_s if last else SPEED_MM_S))
+                velocity = 0j if arrived else way / abs(way) * (slowed_mm_s if last else SPEED_MM_S)
+                sent.velocities.append(velocity)
                 yield velocity.real / self._top_speed_mm_s, -velocity.imag / self._treads.turn_mm_s
             self.stuck = True
         finally:
