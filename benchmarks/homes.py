@@ -52,7 +52,7 @@ def mujoco(folder: Path) -> Iterator[Row]:
 def staying_solved(folder: Path) -> Iterator[Row]:
     for home in HOMES:
         later = []
-        for seed in FEW:
+        for seed in SEEDS:
             tests = train(seed, home=home, steps=5000)["tests"]
             first = next((i for i, test in enumerate(tests) if test["solved"]), 0)
             later += tests[first:]

@@ -59,6 +59,7 @@ def ablation(folder: Path) -> Iterator[Row]:
         "the default recipe": {},
         "no retelling": {"turn_per_step": 0},
         "no hindsight": {"hindsight": 0},
+        "no emphasis": {"emphasise": False},
         "no commands": {"commands": 0},
         "wild exploration": {"gentleness": 0, "warmup_within": []},
         "no mirroring": {"mirror": False},

@@ -47,9 +47,9 @@ def starter(folder: Path) -> Iterator[Row]:
 
 def fine_tuning(folder: Path) -> Iterator[Row]:
     for home in HOMES:
-        tests = train(SEEDS[0], home=home, start_from="starter", steps=900)["tests"]
+        tests = train(SEEDS[0], home=home, start_from="starter", steps=2500)["tests"]
         laps = ", ".join(str(test["laps"]) for test in tests)
-        yield Row(f"{home}: `--from starter`, laps of 10 every 150 steps", laps)
+        yield Row(f"{home}: `--from starter`, laps of 10 in each test to 2,500 steps", laps)
 
 
 def starter_over_links(folder: Path) -> Iterator[Row]:
@@ -141,7 +141,7 @@ def unattended(home: str, seed: int) -> Result:
 
 def hands_free(folder: Path) -> Iterator[Row]:
     for home in HOMES:
-        results = [unattended(home, seed) for seed in SEEDS[:3]]
+        results = [unattended(home, seed) for seed in SEEDS]
         yield steps_row(f"{home}: steps to solved, hands-free", results)
         yield Row(f"{home}: steps to stop and back up", span(r["backing_steps"] for r in results))
         yield Row(f"{home}: calls for help", ", ".join(str(r["calls"]) for r in results))

@@ -6,7 +6,7 @@ from typing import Literal
 from hardware.cozmo.body import TREAD_SPACING_MM
 from hardware.sim.track import Layout, Pattern
 
-Marks = Literal["tiles", "stains", "scratches", "chequers", "stripes"]
+Marks = Literal["tiles", "stains", "scratches", "patches", "chequers", "stripes"]
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,19 @@ from plugins.common.settings import NetworkSettings
 from runtime.api import Observation, Spaces
 
 THUMBNAIL_SIDE = 16
+FAINT_GREY = 27.0
+"""With `emphasise`, less contrast than this is not blown up, so a bare floor stays bare."""
 
 
-def standardised(images: Tensor) -> Tensor:
+def standardised(images: Tensor, emphasise: bool = False) -> Tensor:
     """Each image at mean 0 and spread 1, so that the light does not matter. All channels but the
     last become differences from the next: in a stack of frames, that is the motion.
     """
-    x = F.layer_norm(images.float(), images.shape[1:], eps=1.0)
+    x = images.float()
+    if emphasise:
+        x = x - x.mean((1, 2, 3), keepdim=True)
+        x = x * x.abs()
+    x = F.layer_norm(x, x.shape[1:], eps=FAINT_GREY**4 if emphasise else 1.0)
     return torch.cat([x[:, :-1] - x[:, 1:], x[:, -1:]], dim=1) if x.shape[1] > 1 else x
 
 
@@ -29,6 +35,7 @@ class ImageEncoder(nn.Module):
         super().__init__()
         self._shift, self._subsample = settings.shift, settings.subsample
         self._standardise, self._whole = settings.standardise, settings.whole_image
+        self._emphasise = settings.emphasise
         _, channels, height, width = self._window(torch.empty(1, *shape), shifted=False).shape
         self.layers = nn.Sequential()
         for outputs, kernel, stride in settings.convolutions:
@@ -56,7 +63,8 @@ class ImageEncoder(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         images = self._window(images, shifted=self.training)
-        features: Tensor = self.layers(standardised(images) if self._standardise else images / 255)
+        seen = standardised(images, self._emphasise) if self._standardise else images / 255
+        features: Tensor = self.layers(seen)
         if not self._lit:
             return features
         # What standardising took out.
@@ -95,16 +103,20 @@ class Encoder(nn.Module):
 class Decoder(nn.Module):
     """Redrawing the image teaches an encoder far more, per frame, than a few crashes can."""
 
-    def __init__(self, features: int, shape: tuple[int, int, int], weight: float) -> None:
+    def __init__(
+        self, features: int, shape: tuple[int, int, int], settings: NetworkSettings
+    ) -> None:
         super().__init__()
-        self._stride, self._weight = max(1, max(shape[1:]) // THUMBNAIL_SIDE), weight
+        self._stride, self._settings = max(1, max(shape[1:]) // THUMBNAIL_SIDE), settings
         self.linear = nn.Linear(features, self._thumbnails(torch.empty(1, *shape)).shape[1])
 
     def loss(self, features: Tensor, images: Tensor) -> Tensor:
-        return self._weight * F.mse_loss(self.linear(features), self._thumbnails(images))
+        error = F.mse_loss(self.linear(features), self._thumbnails(images))
+        return self._settings.reconstruction * error
 
     def _thumbnails(self, images: Tensor) -> Tensor:
-        return standardised(centre_crop(images, (self._stride - 1) // 2, self._stride)).flatten(1)
+        small = centre_crop(images, (self._stride - 1) // 2, self._stride)
+        return standardised(small, self._settings.emphasise).flatten(1)
 
 
 class Encoders(nn.Module):
@@ -122,7 +134,7 @@ class Encoders(nn.Module):
         self.size = self.critic.size
         self.decoder = None
         if spaces.image and settings.reconstruction:
-            self.decoder = Decoder(self.size, spaces.image, settings.reconstruction)
+            self.decoder = Decoder(self.size, spaces.image, settings)
 
     def critic_parameters(self) -> list[nn.Parameter]:
         """What the critic's loss trains; first those that `target_parameters` follow."""

@@ -26,6 +26,8 @@ class NetworkSettings(AlgorithmSettings):
     """The encoder looks at every n-th row and column. Shifts vary which ones."""
     standardise: bool = True
     """Normalise each image's contrast, and show its frames as differences."""
+    emphasise: bool = False
+    """In standardising, square each pixel's contrast: a tape then outweighs a floor's pattern."""
     whole_image: bool = False
     """Crop nothing, leave half of each batch unshifted, and add each image's brightness."""
     reconstruction: float = Field(default=3.0, ge=0)

@@ -30,17 +30,13 @@ def retold(batch: Batch, turn_per_step: float) -> Batch:
     heading, change = free * (2 * torch.rand(2, len(steering), device=steering.device) - 1)
     heading = OTHER_HEADING * heading
     other = (steering + (OTHER_STEERING * change - heading) / turn_per_step).clamp(-1, 1)
-    turn, seen, later = (
-        (other - steering) * turn_per_step,
-        batch.observation,
-        batch.next_observation,
-    )
+    turn, seen = (other - steering) * turn_per_step, batch.observation
     moved = _by_row(heading, seen, DRIFT_SINCE_START) + _by_row(turn, seen, DRIFT_SINCE_STEERING)
     return replace(
         batch,
         observation=turned(seen, _by_row(heading, seen, (0, 0))),
         action=torch.stack([speed, other], dim=1),
-        next_observation=turned(later, moved),
+        next_observation=turned(batch.next_observation, moved),
     )
 
 

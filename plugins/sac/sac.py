@@ -25,9 +25,10 @@ DRIVING = {
     "gamma": 0.94,  # a late operator's Stop comes a second after the mistake
     "warmup_within": ((0, 1), (-0.5, 0.5)),  # a robot that spins sees little of the lane
     "shift": 2,
+    "emphasise": True,
     "turn_per_step": 0.25,
     "hindsight": 3,
-    "gentleness": 0.5,
+    "gentleness": 1,
 }
 
 
@@ -141,13 +142,18 @@ class Sac(nn.Module):
 
         metrics = {"critic_loss": critic_loss.detach(), "temperature": temperature}
         if self.critic_optimiser.count % self.settings.actor_every == 0:
-            metrics |= self._update_actor(batch, features.detach(), later, next_greedy)
+            metrics |= self._update_actor(batch, features.detach(), temperature, later, next_greedy)
         return Update(metrics, errors.detach()[0])
 
     def _update_actor(
-        self, batch: Batch, features: Tensor, later: Observation, next_greedy: Tensor
+        self,
+        batch: Batch,
+        features: Tensor,
+        temperature: Tensor,
+        later: Observation,
+        next_greedy: Tensor,
     ) -> dict[str, Tensor]:
-        temperature = self.log_temperature.detach().exp()
+        """`later` is the next observation as it really was, before any retelling."""
         actor_features = self.encoders.for_actor(batch.observation, features)
         action, log_prob, greedy = self.actor.sample(actor_features)
         q = self.critics.values(features, action).amin(0)

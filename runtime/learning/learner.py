@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from runtime.episode import Episode
 from runtime.errors import UserError, one_line
+from runtime.learning.anchor import Anchor
 from runtime.learning.average import Average
 from runtime.learning.mirror import mirrored_rewards
 from runtime.learning.replay.ring import Ring
@@ -58,6 +59,7 @@ class Learner:
         """The statistics of the run that this one started from."""
         self._forget_experience()
         self._average = Average(self.algorithm.actor, self._settings.average_updates)
+        self._anchor = Anchor(self.algorithm)
         self._updates, self._cpu_s = 0, 0.0
         self._metrics: dict[str, Any] = {}
 
@@ -67,6 +69,7 @@ class Learner:
             in_mirror = mirrored_rewards(piece, self._reward, self.task)
             views += [] if in_mirror is None else [in_mirror]
         self.ring.add(piece, rewards := np.array(views))
+        self._failures += piece.failed
         self._statistics.add_rewards(rewards)
         fresh = slice(piece.start > 0, None)  # a later piece's first frame is counted already
         self._statistics.add({key: frames[fresh] for key, frames in piece.frames.items()})
@@ -85,6 +88,7 @@ class Learner:
             self.sampler.picker.learn(slots, update.errors)
             self._metrics.update(update.metrics)
             self._updates += 1
+            self._anchor.pull(self._updates, self._failures)
             self._average.follow(self._updates)
         self._check_finite(weights := self._weights)
         arrays = {name: tensor.cpu().numpy().copy() for name, tensor in weights.items()}
@@ -100,6 +104,7 @@ class Learner:
                 "updates": self._updates,
                 "actor": self._weights,
                 "algorithm": algorithm,
+                "anchor": self._anchor.weights,
                 "metrics": self._plain_metrics(),
                 "replay": self.sampler.picker.state_dict(),
                 "statistics": self._statistics.totals,
@@ -130,7 +135,9 @@ class Learner:
 
     def load(self, state: bytes) -> None:
         self._load_weights(state)
-        saved = unpack(state, only=("replay", "updates", "metrics", "numpy_rng", "torch_rng"))
+        rest = "anchor", "replay", "updates", "metrics", "numpy_rng", "torch_rng"
+        saved = unpack(state, only=rest)
+        self._anchor.load(saved.get("anchor", {}))
         self.sampler.picker.load_state_dict(saved["replay"])
         self._updates, self._metrics = saved["updates"], saved["metrics"]
         self._rng.bit_generator.state = saved["numpy_rng"]
@@ -141,6 +148,8 @@ class Learner:
         self._inherited = unpack(state, only=("statistics",)).get("statistics", {})
         self._forget_experience()
         self._load_weights(state)
+        if self.task.spaces.motors:
+            self._anchor.set_here()
 
     @property
     def _weights(self) -> dict[str, torch.Tensor]:
@@ -153,7 +162,7 @@ class Learner:
         sampler = Windows if settings.sequence_steps else Transitions
         self.sampler = sampler(self.ring, settings, self._scaling, self._device)
         self._statistics = Statistics(task.observation, settings, self._inherited)
-        self._rescale = False
+        self._rescale, self._failures = False, 0
 
     def _load_weights(self, state: bytes) -> None:
         try:

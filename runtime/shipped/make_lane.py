@@ -28,9 +28,9 @@ from runtime.storage.archive import pack
 
 SCENES, STEPS = 4800, 160
 EPOCHS, BATCH, WINDOW = 22, 24, 40
-MARKS: tuple[Marks, ...] = ("tiles", "stains", "scratches")
+MARKS: tuple[Marks, ...] = ("tiles", "stains", "scratches", "patches", "patches")
 """The other kinds are kept for measuring the estimate on floors that it has never seen."""
-MARKED_SHARE, BARE_SHARE = 0.3, 0.08
+MARKED_SHARE, BARE_SHARE = 0.4, 0.12
 
 
 def wander(world: World, trail: Trail, rng: np.random.Generator) -> Iterator[Action]:
@@ -100,7 +100,7 @@ def loss_of(outputs: Tensor, truth: Tensor) -> Tensor:
     leaving = F.binary_cross_entropy_with_logits(outside, true_outside, reduction="none")
     is_right = taped * (error.detach() < RIGHT_WITHIN_MM / UNIT_MM)
     calibration = F.binary_cross_entropy_with_logits(right, is_right)
-    return (taped * (error + 0.5 * heading + leaving)).mean() + 0.3 * calibration
+    return (taped * (error + 0.5 * heading + leaving)).mean() + 0.5 * calibration
 
 
 def train(recordings: list[Tensor]) -> LaneNetwork:

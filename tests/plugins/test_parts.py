@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from plugins.common.augment import centre_crop, random_crop
+from plugins.common.encoders import standardised
 from plugins.common.noise import ornstein_uhlenbeck
 from plugins.common.optimiser import Optimiser
 from plugins.common.settings import NetworkSettings
@@ -162,3 +163,17 @@ def test_demonstrations_pull_the_actor_towards_the_persons_action():
         return (action - torch.tensor([1.0, 0.5])).norm()
 
     assert distance_after("demo") < 0.5 * distance_after("train")
+
+
+def test_emphasis_makes_a_tape_outweigh_boards_and_leaves_a_bare_floor_bare():
+    floor = torch.full((1, 1, 32, 32), 100.0)
+    taped = floor.clone()
+    taped[..., :16, :] = 130
+    taped[..., 28:] = 200
+
+    def tape_over_boards(emphasise):
+        seen = standardised(taped, emphasise)[0, 0]
+        return (seen[0, -1] - seen[0, 0]) / (seen[0, 0] - seen[-1, 0])
+
+    assert tape_over_boards(True) > 3 * tape_over_boards(False)
+    assert standardised(floor + 4 * torch.randn_like(floor), emphasise=True).std() < 0.1

@@ -36,9 +36,10 @@ def test_the_starter_is_small_and_laps_in_scenes_that_it_never_saw():
     assert [lap for world in worlds for lap in judge.laps(policy, 1, **world)] == [True] * 6
 
 
-def test_the_starter_can_be_trained_on_but_not_changed(tmp_path):
-    cli("--from", "starter", "--steps", 20, "--run-dir", tmp_path, *sets(test_episodes=1))
-    assert lines_of(tmp_path)[-1]["result"]["laps"] == 1
+def test_the_starter_still_laps_when_trained_on_for_another_reward(tmp_path):
+    task = ["--home", "planks", "--reward", "distance", "--steps", 300, "--run-dir", tmp_path]
+    cli("--from", "starter", *task, *sets(test_episodes=2, test_every_steps=300))
+    assert lines_of(tmp_path)[-1]["result"]["laps"] == 2
     assert "--from starter" in cli("resume", "starter", check=False).stderr
 
 
