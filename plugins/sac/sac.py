@@ -28,7 +28,7 @@ DRIVING = {
     "emphasise": True,
     "turn_per_step": 0.25,
     "hindsight": 3,
-    "gentleness": 1,
+    "gentleness": 0.75,
 }
 
 
