@@ -11,6 +11,7 @@ from pathlib import Path
 
 import aiohttp
 import numpy as np
+import psutil
 
 from benchmarks.learning import FRESH_SEEDS, steps_row
 from benchmarks.table import Row
@@ -32,7 +33,9 @@ def latency(folder: Path) -> Iterator[Row]:
     busy = sets(updates_per_step=200, backup_s=5, test_episodes=0)
     with Job("--robot", PROBE, "--realtime", "--port", 0, *busy, cwd=folder) as job:
         job.status(lambda status: status["updates"])
+        psutil.cpu_times_percent()
         sent_s = asyncio.run(_load(job.url))
+        stolen = getattr(psutil.cpu_times_percent(), "steal", 0.0)
         status = job.send("quit")
         assert job.wait() == 0
     assert status["updates_due"], "the learner must never have caught up"
@@ -54,6 +57,7 @@ def latency(folder: Path) -> Iterator[Row]:
         "frames used twice; skipped",
         f"{twice}; {timing['frames_skipped']} of {timing['frames_used']:,}",
     )
+    yield Row("CPU time that a virtual machine's host took away", f"{stolen}%")
 
 
 def _spread_ms(delays_s: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What the episode loop needs from a robot or an env."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Literal, NamedTuple, Protocol
@@ -11,6 +12,9 @@ from runtime.spaces.formats import TaskFormat
 
 Start = Literal["train", "test", "here"]
 """Where an episode starts, if the task can choose. A person's episode starts where it is."""
+
+AFTER_COMMAND_S = 0.015
+"""In real time, work that a frame brings about waits this long, so that the wheels come first."""
 
 
 class RunMode(Enum):
@@ -55,6 +59,8 @@ class Moment:
     signals: dict[str, float]
     duration_s: float = 0.0
     ended_by: Ending | None = None
+    complete: Callable[[], None] = lambda: None
+    """Adds the signals that no action should wait for. The next step does so too."""
 
 
 class Task(Protocol):

@@ -13,11 +13,6 @@ from runtime.errors import UserError
 T = TypeVar("T")
 
 
-def after_the_command(work: Callable[..., object], *arguments: object) -> None:
-    """In real time, for work that a frame brings about and the wheels should not wait for."""
-    asyncio.get_running_loop().call_later(0.015, work, *arguments)
-
-
 class Worker:
     """Makes calls in order, whether their results are awaited, cancelled or ignored.
 

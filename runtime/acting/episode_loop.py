@@ -36,6 +36,7 @@ class Recorder:
         """The steps from `start`. With `stop`, a piece that the episode goes on after."""
         moments = self.moments[start : None if stop is None else stop + 1]
         first = moments[0]
+        moments[-1].complete()
         return Episode(
             self.kind,
             frames={key: np.array([m.frame[key] for m in moments]) for key in first.frame},

@@ -1,5 +1,6 @@
 """Runs a plugin's policy on a thread of its own, so that the motors can stop while it hangs."""
 
+import asyncio
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,8 @@ from runtime.acting.policy import TaskPolicy, Weights
 from runtime.api import EpisodeContext
 from runtime.episode import Frame
 from runtime.errors import UserError
-from runtime.threads import Worker, after_the_command, keep_torch_to_this_thread
+from runtime.task import AFTER_COMMAND_S
+from runtime.threads import Worker, keep_torch_to_this_thread
 
 HANG_S = 10.0
 
@@ -21,20 +23,21 @@ class PolicyThread:
         self._policy, self._worker = policy, Worker("policy")
         self._worker.post(keep_torch_to_this_thread)
         self.close = self._worker.close
-        self._ready: Weights | None = None
+        self._ready: Weights
 
     @property
     def metrics(self) -> Mapping[str, float]:
         return self._policy.policy.metrics
 
     async def begin(
-        self, seed: int, explore: bool = False, episode: int = 0, steps: int = 0
+        self, seed: int, weights: Weights, explore: bool = False, episode: int = 0, steps: int = 0
     ) -> None:
         def begin() -> None:
+            self._policy.load(weights)
             torch.default_generator.manual_seed(seed)
             self._policy.begin(EpisodeContext(explore, episode, steps, np.random.default_rng(seed)))
 
-        self._ready = None
+        self._ready = weights
         await self._worker.submit(begin)
 
     async def act(self, observation: Frame, weights: Weights) -> NDArray[Any]:
@@ -46,10 +49,10 @@ class PolicyThread:
 
     async def act_promptly(self, observation: Frame, newest: Weights) -> NDArray[Any]:
         """With the weights of the step before. The newest are loaded while the robot drives."""
-        action = await self.act(observation, self._ready or newest)
+        action = await self.act(observation, self._ready)
         if newest is not self._ready:
             self._ready = newest
-            after_the_command(self._load_ahead, newest)
+            asyncio.get_running_loop().call_later(AFTER_COMMAND_S, self._load_ahead, newest)
         return action
 
     def _load_ahead(self, weights: Weights) -> None:

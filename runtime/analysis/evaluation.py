@@ -83,7 +83,7 @@ class Evaluation(Activity):
         while len(self._figures) < self._wanted:
             number = self.history.next_number
             world_seed, policy_seed = seeds_of(settings.seed, FIRST_EPISODE + number)
-            await self._policy.begin(policy_seed)
+            await self._policy.begin(policy_seed, self._weights)
             await self._supervisor.until(lambda: self._supervisor.state.driver == "policy")
             recorder = Recorder("test", task.format.observation.stack)
             greedy = partial(self._policy.act, weights=self._weights)

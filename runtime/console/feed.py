@@ -13,11 +13,9 @@ from runtime.driving.task import as_robot
 from runtime.episode import Frame
 from runtime.supervision.controls import Controls
 from runtime.supervision.supervisor import Supervisor
-from runtime.task import Task
+from runtime.task import AFTER_COMMAND_S, Task
 
 PERIOD_S = 0.1
-AFTER_FRAME_S = 0.015
-"""The motors get their command first."""
 STALLED_S = 10.0
 UNSEEN_S, REMIND_S = 0.2, 1.0
 
@@ -38,7 +36,7 @@ class View:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(PERIOD_S):
                     await robot.link.next()
-            await asyncio.sleep(AFTER_FRAME_S)
+            await asyncio.sleep(AFTER_COMMAND_S)
         else:
             await asyncio.sleep(PERIOD_S)
         recorder = self._supervisor.recorder

@@ -60,6 +60,9 @@ class RobotTask:
         self._step_start: Reading
         self._training_end: Reading | None = None
         self._testing, self._began_s = False, 0.0
+        self._acting = False
+        self._untracked: tuple[Reading, dict[str, float]] | None = None
+        """A reading that the tracker is yet to see, and the signals that await its estimate."""
 
     @property
     def goal(self) -> Goal:
@@ -74,9 +77,10 @@ class RobotTask:
         self.set_testing(start == "test")
         if not self.mode.attended and start != "here":
             self.place(seed, None if self._testing else self._training_end)
+        self._acting = True
         self._step_start = await self.link.next(time.perf_counter())
         self._frames_seen, self._began_s = self.link.frames, self._step_start.time_s
-        moment = terms.moment_of(self._step_start, self.body, None)
+        moment = self._moment(self._step_start, None)
         moment.signals.update(frame_s=0.0, command_s=0.0)
         return moment
 
@@ -85,6 +89,7 @@ class RobotTask:
         self.drive(speed, steering)
         # From the frame that the action was chosen on: newer ones may have come since.
         thought_s = time.perf_counter() - before.received_s
+        self._track()
         reading = self._step_start = await self._hold(before.received_s)
         self._keep_time(thought_s, reading.received_s - before.received_s)
         if not self._testing:
@@ -93,7 +98,7 @@ class RobotTask:
             reading = replace(reading, failure=None)
         # Rounded, so that a simulator's times are equal however long its clock has run.
         duration_s = round(reading.time_s - before.time_s, 9)
-        moment = terms.moment_of(reading, self.body, speed, duration_s)
+        moment = self._moment(reading, speed, duration_s)
         sent_s = before.time_s + thought_s * self.mode.real_time
         for name, time_s in [("frame_s", reading.time_s), ("command_s", sent_s)]:
             moment.signals[name] = round(time_s - self._began_s, 6)
@@ -108,6 +113,10 @@ class RobotTask:
         frame, shape = reading.frame, self.body.frame_shape
         if frame.shape != shape or frame.dtype != "uint8":
             raise UserError(f"a frame is {frame.dtype} {frame.shape}; `body` says uint8 {shape}")
+        self._track()
+        if self.tracker and self._acting and not self.judges_itself:
+            self._untracked = reading, {}  # it takes as long as a policy, and the wheels come first
+            return reading
         return self.tracker.look(reading) if self.tracker else reading
 
     def set_testing(self, testing: bool) -> None:
@@ -153,7 +162,7 @@ class RobotTask:
 
     def stop(self) -> None:
         self.robot.stop()
-        self.command = (0.0, 0.0)
+        self.command, self._acting = (0.0, 0.0), False
 
     def close(self) -> None:
         """The link closes when its capture ends."""
@@ -172,6 +181,19 @@ class RobotTask:
             Ending.LOW_BATTERY: reading.battery_low,
         }
         return next((hazard for hazard, present in hazards.items() if present), None)
+
+    def _moment(self, reading: Reading, speed: float | None, duration_s: float = 0.0) -> Moment:
+        """Of the newest reading."""
+        moment = terms.moment_of(reading, self.body, speed, duration_s)
+        if not self._untracked:
+            return moment
+        self._untracked = reading, moment.signals
+        return replace(moment, complete=self._track)
+
+    def _track(self) -> None:
+        if self.tracker and self._untracked:
+            (reading, signals), self._untracked = self._untracked, None
+            signals.update({**self.tracker.look(reading).signals, **signals})
 
     async def _hold(self, since_s: float) -> Reading:
         """Until the frame that comes nearest to a step after the one that was acted on."""

@@ -88,6 +88,7 @@ class CallersEpisodes(Activity):
                 place = {"episode": history.next_number, "total_steps": steps}
                 history.add(Line.of(episode, self._reward, self._task.goal, **place, updates=0))
             if recorder.moments:
+                recorder.moments[-1].complete()
                 self._ending = replace(recorder.moments[-1], ended_by=recorder.ended_by)
             if self._stepping and self._ending:
                 self._stepping = False
@@ -104,6 +105,7 @@ class CallersEpisodes(Activity):
 
     async def _choose(self, recorder: Recorder, observation: Frame) -> NDArray[Any]:
         self._seed, self._stepping = None, False
+        recorder.moments[-1].complete()
         self.answers.put(recorder.moments[-1])
         return await self._actions.get()
 

@@ -162,7 +162,8 @@ class Learner:
         sampler = Windows if settings.sequence_steps else Transitions
         self.sampler = sampler(self.ring, settings, self._scaling, self._device)
         self._statistics = Statistics(task.observation, settings, self._inherited)
-        self._rescale, self._failures = False, 0
+        self._rescale = False
+        self._failures: int = 0
 
     def _load_weights(self, state: bytes) -> None:
         try:

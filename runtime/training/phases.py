@@ -185,9 +185,11 @@ class Training(Activity):
         world_seed, policy_seed = seeds_of(self._settings.seed, history.next_number)
         if kind == "demo":
             return Script(by_hand, "here", world_seed, after_step=stream.after_step)
-        await self._policy.begin(policy_seed, kind != "test", history.episodes, history.steps)
-        if kind == "test":
-            return Script(partial(act, weights=self._tests.weights), "test", world_seed)
+        testing = kind == "test"
+        weights = self._tests.weights if testing else self._trainer.published.weights
+        await self._policy.begin(policy_seed, weights, not testing, history.episodes, history.steps)
+        if testing:
+            return Script(partial(act, weights=weights), "test", world_seed)
         explore = self._policy.act_promptly if self._task.mode.real_time else act
         return Script(
             RandomActions(self._task.format, self.schedule.learning, policy_seed)

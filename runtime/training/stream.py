@@ -1,9 +1,11 @@
 """Sends the learner a running episode in pieces, and lets it make the updates that they earn."""
 
+import asyncio
+
 from runtime.acting.episode_loop import Recorder
 from runtime.learning.trainer import Trainer
 from runtime.storage.history import History
-from runtime.threads import after_the_command
+from runtime.task import AFTER_COMMAND_S
 from runtime.training.schedule import Schedule
 
 
@@ -14,15 +16,22 @@ class Stream:
         self._recorder, self._trainer = recorder, trainer
         self._schedule, self._history = schedule, history
         self._sent_steps = 0
+        self._sending: asyncio.Task[None] | None = None
 
     async def after_step(self) -> None:
+        if self._sending and self._sending.done():
+            self._sending.result()  # an error in it must stop the motors too
         if len(self._recorder) - 1 - self._sent_steps < self._schedule.piece_steps:
             return
         if self._trainer.lockstep:
             await self._trainer.catch_up()
             self._send_a_piece()
         else:
-            after_the_command(self._send_a_piece)
+            self._sending = asyncio.create_task(self._send_after_the_command())
+
+    async def _send_after_the_command(self) -> None:
+        await asyncio.sleep(AFTER_COMMAND_S)
+        self._send_a_piece()
 
     def _send_a_piece(self) -> None:
         """The newest step is held back, as a Stop would make it fail."""

@@ -177,7 +177,8 @@ def test_an_outside_library_gets_the_robot_with_the_safety_layer(capsys):
             assert not {"undo", "record", "test", "checkpoint"} & status()["controls"].keys()
             assert reset() in env.observation_space
             assert all(command.is_stop for command in emulator.wheel_commands)
-            _, reward, terminated, truncated, _ = env.step([1, 0])
+            _, reward, terminated, truncated, info = env.step([1, 0])
+            assert "lane_offset_mm" in info
             assert (reward > 0, terminated, truncated) == (True, False, False)
             post("stop")
             assert env.step([1, 0])[1:4] == (0, True, False)
