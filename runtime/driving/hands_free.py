@@ -20,6 +20,7 @@ STILL_MM = 0.3
 TRIES = 3
 MAX_RETREAT_MM = 800.0
 UNSURE_STEPS = 10
+AHEAD_MM = 70.0
 DRIVING_STALL_MM, BACKING_STALL_MM = 10.0, 2.0
 """A policy may well creep, but backing always means to get somewhere."""
 JAMMED = "its treads do not turn"
@@ -95,7 +96,7 @@ class HandsFreeTask(RobotTask):
         reading = super().observe(reading)
         self._stall.moved(*self.tracker.motion)
         if not self._parked:
-            self._trail.extend(*self.tracker.motion, good=self._on_lane(20, 0.3))
+            self._trail.extend(*self.tracker.motion, good=self._good_start)
         return reading
 
     def _call(self, trouble: str) -> Ending:
@@ -138,6 +139,12 @@ class HandsFreeTask(RobotTask):
             if step >= SETTLE_STEPS and abs(self.tracker.motion[0]) < STILL_MM:
                 return
             await self.move(0, 0)
+
+    @property
+    def _good_start(self) -> bool:
+        """A pose that is on its way out may have the lane out of view, and fail again and again."""
+        offset_mm, heading_rad, _, _ = self.tracker.estimate
+        return self._on_lane(20, 0.3) and abs(offset_mm + AHEAD_MM * heading_rad) < 20
 
     def _on_lane(self, within_mm: float, within_rad: float) -> bool:
         offset_mm, heading_rad, confidence, _ = self.tracker.estimate
