@@ -103,8 +103,8 @@ def test_two_algorithms_differ_only_where_they_differ(format_1):
     command("--plugin", "sac", "--steps", 0, "--run-dir", "sac", *QUICK)
     records = find_runs([Path("sac"), Path("ddpg"), format_1 / "sac-driving"])[:2]
     keys = differing(comparable(records))
-    assert {"plugin", "temperature", "noise_sigma"} <= set(keys)
-    assert len(keys) == 18
+    assert {"plugin", "temperature", "noise_sigma", "emphasise"} <= set(keys)
+    assert len(keys) == 19
 
 
 def interval(values, minus=None):
