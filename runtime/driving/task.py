@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hardware.links.reconnecting import Link
 from hardware.robot import ODOMETRY, Reading, Robot, Simulated, body_of
 from runtime.driving import terms
+from runtime.driving.late_estimate import LateEstimate
 from runtime.driving.timing import Delays
 from runtime.episode import Ending, Episode
 from runtime.errors import UserError
@@ -60,9 +61,7 @@ class RobotTask:
         self._step_start: Reading
         self._training_end: Reading | None = None
         self._testing, self._began_s = False, 0.0
-        self._acting = False
-        self._untracked: tuple[Reading, dict[str, float]] | None = None
-        """A reading that the tracker is yet to see, and the signals that await its estimate."""
+        self._acting, self._late = False, LateEstimate()
 
     @property
     def goal(self) -> Goal:
@@ -80,7 +79,7 @@ class RobotTask:
         self._acting = True
         self._step_start = await self.link.next(time.perf_counter())
         self._frames_seen, self._began_s = self.link.frames, self._step_start.time_s
-        moment = self._moment(self._step_start, None)
+        moment = self._late.promised_to(terms.moment_of(self._step_start, self.body, None))
         moment.signals.update(frame_s=0.0, command_s=0.0)
         return moment
 
@@ -89,7 +88,7 @@ class RobotTask:
         self.drive(speed, steering)
         # From the frame that the action was chosen on: newer ones may have come since.
         thought_s = time.perf_counter() - before.received_s
-        self._track()
+        self._late.make()
         reading = self._step_start = await self._hold(before.received_s)
         self._keep_time(thought_s, reading.received_s - before.received_s)
         if not self._testing:
@@ -98,7 +97,7 @@ class RobotTask:
             reading = replace(reading, failure=None)
         # Rounded, so that a simulator's times are equal however long its clock has run.
         duration_s = round(reading.time_s - before.time_s, 9)
-        moment = self._moment(reading, speed, duration_s)
+        moment = self._late.promised_to(terms.moment_of(reading, self.body, speed, duration_s))
         sent_s = before.time_s + thought_s * self.mode.real_time
         for name, time_s in [("frame_s", reading.time_s), ("command_s", sent_s)]:
             moment.signals[name] = round(time_s - self._began_s, 6)
@@ -113,9 +112,9 @@ class RobotTask:
         frame, shape = reading.frame, self.body.frame_shape
         if frame.shape != shape or frame.dtype != "uint8":
             raise UserError(f"a frame is {frame.dtype} {frame.shape}; `body` says uint8 {shape}")
-        self._track()
+        self._late.make()
         if self.tracker and self._acting and not self.judges_itself:
-            self._untracked = reading, {}  # it takes as long as a policy, and the wheels come first
+            self._late.put_off(self.tracker, reading)
             return reading
         return self.tracker.look(reading) if self.tracker else reading
 
@@ -181,19 +180,6 @@ class RobotTask:
             Ending.LOW_BATTERY: reading.battery_low,
         }
         return next((hazard for hazard, present in hazards.items() if present), None)
-
-    def _moment(self, reading: Reading, speed: float | None, duration_s: float = 0.0) -> Moment:
-        """Of the newest reading."""
-        moment = terms.moment_of(reading, self.body, speed, duration_s)
-        if not self._untracked:
-            return moment
-        self._untracked = reading, moment.signals
-        return replace(moment, complete=self._track)
-
-    def _track(self) -> None:
-        if self.tracker and self._untracked:
-            (reading, signals), self._untracked = self._untracked, None
-            signals.update({**self.tracker.look(reading).signals, **signals})
 
     async def _hold(self, since_s: float) -> Reading:
         """Until the frame that comes nearest to a step after the one that was acted on."""
