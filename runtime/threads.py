@@ -28,6 +28,7 @@ class Worker:
         self._thread = threading.Thread(target=self.work, name=thread_name, daemon=True)
         if thread_name:
             self._thread.start()
+        self.native_id = self._thread.native_id
 
     @property
     def busy_s(self) -> float:

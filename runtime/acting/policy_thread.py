@@ -22,7 +22,7 @@ class PolicyThread:
     def __init__(self, policy: TaskPolicy) -> None:
         self._policy, self._worker = policy, Worker("policy")
         self._worker.post(keep_torch_to_this_thread)
-        self.close = self._worker.close
+        self.close, self.native_id = self._worker.close, self._worker.native_id
         self._ready: Weights
 
     @property

@@ -27,6 +27,7 @@ class LearnerProcess:
         self._process = context.Process(target=_serve, args=(theirs,), name="learner", daemon=True)
         self._process.start()
         theirs.close()
+        self.pid = self._process.pid
         self._thread = Worker("learner")
         self._failure: Exception | None = None
         return self

@@ -1,6 +1,7 @@
 """Puts a training run together: new, or resumed from its directory."""
 
 import asyncio
+import threading
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from runtime.storage.writer import Writer
 from runtime.supervision.notices import Notices
 from runtime.supervision.supervisor import Supervisor
 from runtime.threads import Worker
+from runtime.training.cores import kept_apart
 from runtime.training.phases import Training
 from runtime.training.plan import Plan
 
@@ -59,4 +61,8 @@ async def open_training(
     trainer = Trainer(learner, lockstep=not plan.task.mode.real_time)
     training = Training(plan, supervisor, policy, trainer, writer, notices)
     await training.open()
+    if plan.task.mode.real_time:
+        assert policy.native_id and learner.pid
+        acting = threading.get_native_id(), policy.native_id
+        closing.enter_context(kept_apart(acting, learner.pid, plan.settings.threads))
     return training
