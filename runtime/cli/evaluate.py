@@ -8,6 +8,7 @@ import typer
 
 from runtime.cli import options
 from runtime.errors import UserError
+from runtime.preload import preload
 
 
 def evaluate(
@@ -32,6 +33,7 @@ def evaluate(
     host: options.Host = None,
 ) -> None:
     """Measure a run's greedy policy, on any track or robot."""
+    preload("runtime.analysis.evaluation")
     from runtime.acting.trained import TrainedPolicy
     from runtime.analysis.evaluation import Evaluation, task_settings
     from runtime.analysis.film import film

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from runtime.errors import UserError
 from runtime.learning.process import LearnerProcess
+from runtime.preload import preload
 from runtime.settings.config import Assignment
 
 if TYPE_CHECKING:
@@ -17,16 +18,19 @@ if TYPE_CHECKING:
     from runtime.training.plan import Plan
 
 RESUME_MAY_CHANGE = ("steps", "device", "threads", "port", "backup_s")
+LAUNCH = "runtime.training.launch"
+"""Importing it takes a second, which the learner spends on its own imports."""
 
 
 def start(assignments: Sequence[Assignment], run_dir: Path | None, *, summary: bool = True) -> int:
     with LearnerProcess() as learner:
-        # These imports take a second, which the learner spends on its own.
         from runtime.storage.claim import check_free
-        from runtime.training.plan import new_plan
 
         if run_dir:
             check_free(run_dir)
+        preload(LAUNCH)
+        from runtime.training.plan import new_plan
+
         return _train(learner, new_plan(assignments), run_dir, summary)
 
 
@@ -37,12 +41,14 @@ def go_on(run_dir: Path, changes: Sequence[Assignment], *, summary: bool = True)
         from runtime.storage.claim import lock
         from runtime.storage.reader import STARTER, Run
         from runtime.storage.store import Store
-        from runtime.training.plan import make_plan
 
         run = Run(run_dir)
         if run.path == STARTER:
             raise UserError("the starter stays as it is; train on from it with --from starter")
         held = lock(run.path)
+        preload(LAUNCH)
+        from runtime.training.plan import make_plan
+
         _check_changes(run, changes)
         plan = make_plan(carried_over(run, RunSettings.model_fields, changes), run)
         return _train(learner, plan, Store(run.path, held, run.warn), summary)

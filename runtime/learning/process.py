@@ -11,8 +11,10 @@ from multiprocessing.connection import Connection
 from typing import Any, Self
 
 from runtime.errors import UserError
+from runtime.preload import preload
 from runtime.threads import Worker
 
+PROCESSES = multiprocessing.get_context("spawn")
 PATIENCE_S = 300.0
 """A learner that answers nothing for this long has hung."""
 
@@ -22,9 +24,10 @@ class LearnerProcess:
 
     def __enter__(self) -> Self:
         """Start early: the process imports torch while this one does too."""
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs,), name="learner", daemon=True)
+        self._pipe, theirs = PROCESSES.Pipe()
+        self._process = PROCESSES.Process(
+            target=_serve, args=(theirs,), name="learner", daemon=True
+        )
         self._process.start()
         theirs.close()
         self.pid = self._process.pid
@@ -71,6 +74,7 @@ def _serve(pipe: Connection) -> None:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    preload("runtime.learning.learner")
     from runtime.learning.learner import Learner
 
     with contextlib.suppress(EOFError, OSError):  # the parent has gone

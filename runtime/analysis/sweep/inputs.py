@@ -36,11 +36,12 @@ def digests(paths: Iterable[Path]) -> dict[str, str]:
     """With all the user's own modules that have been imported, or that a function may import."""
     named = ((n, getattr(m, "__dict__", {}).get("__file__")) for n, m in list(sys.modules.items()))
     loaded = [Path(file) for name, file in named if isinstance(file, str) and _is_users(name, file)]
-    found, waiting = set[Path](), [*paths, *loaded]
+    found, waiting = set[Path](), {*paths, *loaded}
     while waiting:
-        if (path := waiting.pop().resolve()) not in found and path.is_file():
+        if (path := waiting.pop()).is_file() and (path := path.resolve()) not in found:
             found.add(path)
-            waiting += _imported_by(path) if path.suffix == ".py" and _is_users("", path) else []
+            if path.suffix == ".py" and _is_users("", path):
+                waiting |= set(_imported_by(path))
     return {str(path): ledger.digest(path) for path in sorted(found)}
 
 
