@@ -1,3 +1,5 @@
+import contextlib
+import gc
 import os
 import shutil
 import zipfile
@@ -8,11 +10,15 @@ from filelock import FileLock
 from hypothesis import settings
 
 from harness.job import cli
-from tests.support import FIXTURES, QUICK
+from tests.support import FIXTURES, QUICK, command
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 torch.set_num_threads(1)  # the workers keep every core busy as it is
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection searches all the libraries
 
 
 @pytest.fixture(scope="session")
@@ -38,12 +44,12 @@ def here(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(FIXTURES), prepend=os.pathsep)
 
 
-def made_once(folder, *arguments):
+def made_once(folder, *arguments, by=command):
     """The run of this command. The folder holds `runs/` and `output.txt`."""
     folder.mkdir(exist_ok=True)
-    with FileLock(folder / "lock"):
+    with FileLock(folder / "lock"), contextlib.chdir(folder):
         if not (folder / "output.txt").exists():
-            (folder / "output.txt").write_text(cli(*arguments, cwd=folder).stdout)
+            (folder / "output.txt").write_text(by(*arguments).stdout)
     (run,) = (folder / "runs").iterdir()
     return run
 
@@ -51,7 +57,7 @@ def made_once(folder, *arguments):
 @pytest.fixture(scope="session")
 def solved_run(shared, ledger):
     main_command = ["--plugin", "sac", "--reward", "distance", "--set", "budget_steps=1500"]
-    return made_once(shared / "main-command", *main_command)
+    return made_once(shared / "main-command", *main_command, by=cli)
 
 
 @pytest.fixture

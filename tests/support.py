@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import multiprocessing
 import sys
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -27,12 +28,17 @@ LIGHT = sets(hidden=[16], batch_size=8, updates_per_step=0.5, warmup_steps=5)
 REHEARSAL = ["--operator", "manual", "--port", 0, *LIGHT]
 QUICK = ["--port", 0, *LIGHT, *sets(test_episodes=0)]
 
+# A learner forked from a server that has torch is ready at once. `cli` and `Job` spawn theirs.
+LEARNERS = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+LEARNERS.set_forkserver_preload(["runtime.learning.learner"])
+
 
 def command(*args, check=True):
     """Like `cli`, but in this process, which has imported torch already."""
     out, err = io.StringIO(), io.StringIO()
     with (
         mock.patch.object(sys, "argv", ["runtime", *map(str, args)]),
+        mock.patch("runtime.learning.process.PROCESSES", LEARNERS),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
     ):

@@ -13,7 +13,7 @@ import onnxruntime
 import pytest
 import torch
 
-from harness.job import cli, lines_of, sets
+from harness.job import lines_of, sets
 from runtime import load_policy
 from runtime.analysis.evaluation import task_settings
 from runtime.analysis.onnx_export import to_onnx
@@ -29,7 +29,7 @@ pytestmark = pytest.mark.usefixtures("here")
 
 def test_eval_measures_another_track_and_changes_nothing(solved_run, tmp_path):
     before, gif = contents(solved_run), tmp_path / "film.gif"
-    done = cli(
+    done = command(
         "eval", solved_run, "--best", "--track", "oval", "--episodes", 2, "--json", "--gif", gif
     )
     results = json.loads(done.stdout)
@@ -46,7 +46,7 @@ def test_eval_measures_another_track_and_changes_nothing(solved_run, tmp_path):
 def test_an_export_drives_without_torch_and_minari_loads_its_episodes(
     solved_run, tmp_path, monkeypatch
 ):
-    cli("export", solved_run, "--minari", "--out", tmp_path)
+    command("export", solved_run, "--minari", "--out", tmp_path)
     example = [sys.executable, "-X", "importtime", ROOT / "examples" / "drive_onnx.py"]
     done = subprocess.run([*example, tmp_path / "policy.onnx"], capture_output=True, text=True)
     assert int(re.search(r"Drove (\d+) mm", done.stdout)[1]) > 1000
@@ -71,7 +71,7 @@ def test_an_export_drives_without_torch_and_minari_loads_its_episodes(
 )
 def test_onnx_takes_the_envs_own_observation(tmp_path, plugin, env_id):
     quick = [*LIGHT, *sets(test_episodes=0)]
-    cli("--plugin", plugin, "--env", env_id, "--steps", 12, "--run-dir", tmp_path, *quick, cwd=ROOT)
+    command("--plugin", plugin, "--env", env_id, "--steps", 12, "--run-dir", tmp_path, *quick)
     policy, env = load_policy(tmp_path), gymnasium.make(env_id)
     session = onnxruntime.InferenceSession(to_onnx(policy)[0])
     seen = env.observation_space.sample()
@@ -158,7 +158,7 @@ def test_experience_with_other_env_options_is_refused(swung):
 
 
 def test_from_starts_with_the_weights_and_drives_with_them(solved_run, tmp_path):
-    cli(
+    command(
         "--from",
         solved_run,
         "--steps",
@@ -174,10 +174,10 @@ def test_from_starts_with_the_weights_and_drives_with_them(solved_run, tmp_path)
 def test_another_algorithm_learns_offline_and_outlives_its_source(solved_run, tmp_path):
     source, run = shutil.copytree(solved_run, tmp_path / "source"), tmp_path / "run"
     offline = ["--replay-from", source, "--steps", 0, "--updates", 30, *sets(test_episodes=1)]
-    cli("--plugin", "dqn", "--reward", "speed-crash", "--run-dir", run, *offline, *LIGHT)
+    command("--plugin", "dqn", "--reward", "speed-crash", "--run-dir", run, *offline, *LIGHT)
     assert [(line["kind"], line["updates"]) for line in lines_of(run)][:1] == [("test", 30)]
     shutil.rmtree(source)
-    assert "damaged" not in cli("resume", run, "--steps", 10).stdout
+    assert "damaged" not in command("resume", run, "--steps", 10).stdout
     assert lines_of(run)[-1]["updates"] == 35
 
 

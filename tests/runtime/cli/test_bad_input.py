@@ -66,12 +66,19 @@ def test_one_line_names_the_cause(settings, message):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["--sead 1", "--track random:x", "--device cuda:99", "resume .", "--port TAKEN"]
+    ("run", "arguments"),
+    [
+        (cli, "--sead 1"),
+        (cli, "resume ."),
+        (command, "--track random:x"),
+        (command, "--device cuda:99"),
+        (command, "--port TAKEN"),
+    ],
 )
-def test_the_command_fails_before_anything_is_written(tmp_path, arguments):
+def test_the_command_fails_before_anything_is_written(here, tmp_path, run, arguments):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         words = arguments.replace("TAKEN", str(taken.getsockname()[1])).split()
-        done = cli(*words, check=False, cwd=tmp_path)
+        done = run(*words, check=False)
     assert done.returncode != 0
     assert re.fullmatch(r"error: .+\n", done.stderr)
     assert not list(tmp_path.iterdir())

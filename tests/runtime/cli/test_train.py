@@ -11,7 +11,7 @@ from harness import judge
 from harness.job import Job, cli, lines_of, sets
 from runtime import load_policy
 from runtime.storage.reader import Run
-from tests.support import FIXTURES, LIGHT
+from tests.support import LIGHT, command
 
 
 def test_the_main_command_learns_to_lap(solved_run):
@@ -28,7 +28,7 @@ def test_it_does_not_need_twice_the_steps(solved_run, tmp_path):
 
     def solved_at_once(seed):
         run = ["--seed", seed, "--run-dir", tmp_path / str(seed), *sets(budget_steps=150)]
-        return "Solved" in cli(*run).stdout
+        return "Solved" in command(*run).stdout
 
     assert lines_of(solved_run)[-1]["total_steps"] == 150 or all(map(solved_at_once, (1, 2)))
 
@@ -44,9 +44,9 @@ def test_two_runs_at_once_both_work_and_a_seed_fixes_the_run(tmp_path):
     assert lines_of(first)[-1]["updates"] == 320
 
 
-def test_dict_observations_and_an_env_that_never_ends(tmp_path):
+def test_dict_observations_and_an_env_that_never_ends(here, tmp_path):
     run, limits = tmp_path / "run", sets(test_episodes=0, episode_steps=20)
-    cli("--env", "odd_envs:Odd-v0", "--steps", 30, "--run-dir", run, *LIGHT, *limits, cwd=FIXTURES)
+    command("--env", "odd_envs:Odd-v0", "--steps", 30, "--run-dir", run, *LIGHT, *limits)
     assert [(line["steps"], line["ended_by"]) for line in lines_of(run)] == [
         (20, "time_limit"),
         (10, "cut"),

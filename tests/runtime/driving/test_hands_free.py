@@ -10,7 +10,7 @@ from hardware.sim.random_scenes import random_scene
 from hardware.sim.robot import SimRobot
 from hardware.sim.world import World
 from harness import judge
-from harness.job import PROBE, Job, cli, lines_of, sets
+from harness.job import PROBE, Job, lines_of, sets
 from harness.tracking import watched_drive
 from runtime import load_policy
 from runtime.driving.hands_free import BACKING_STALL_MM, HandsFreeTask
@@ -25,7 +25,7 @@ from runtime.supervision.controls import Controls
 from runtime.supervision.notices import Notices
 from runtime.supervision.supervisor import Supervisor
 from runtime.task import RunMode
-from tests.support import LIGHT
+from tests.support import LIGHT, command, refusal
 
 
 def test_the_starter_is_small_and_laps_in_scenes_that_it_never_saw():
@@ -38,9 +38,9 @@ def test_the_starter_is_small_and_laps_in_scenes_that_it_never_saw():
 
 def test_the_starter_still_laps_when_trained_on_for_another_reward(tmp_path):
     task = ["--home", "planks", "--reward", "distance", "--steps", 300, "--run-dir", tmp_path]
-    cli("--from", "starter", *task, *sets(test_episodes=2, test_every_steps=300))
+    command("--from", "starter", *task, *sets(test_episodes=2, test_every_steps=300))
     assert lines_of(tmp_path)[-1]["result"]["laps"] == 2
-    assert "--from starter" in cli("resume", "starter", check=False).stderr
+    assert "--from starter" in refusal("resume", "starter")
 
 
 def test_the_estimate_follows_the_truth_and_notices_leaving():
@@ -85,20 +85,9 @@ def test_backing_retraces_the_path_and_never_passes_its_start(scene):
     assert world.pose.heading_rad == pytest.approx(start.heading_rad, abs=0.25)
 
 
-def test_random_driving_is_recovered_from_again_and_again(tmp_path):
+def test_random_driving_is_recovered_from_again_and_again(here, tmp_path):
     random = sets(warmup_steps=300, test_episodes=0, scene=0)
-    cli(
-        "--robot",
-        PROBE,
-        "--hands-free",
-        "--steps",
-        300,
-        "--run-dir",
-        "run",
-        *LIGHT,
-        *random,
-        cwd=tmp_path,
-    )
+    command("--robot", PROBE, "--hands-free", "--steps", 300, "--run-dir", "run", *LIGHT, *random)
     lines = lines_of(tmp_path / "run")
     assert sum(line["ended_by"] in ("left_lane", "turned_back") for line in lines) >= 5
     assert sum(line["helped"] for line in lines) <= 1

@@ -30,7 +30,8 @@ def is_in_colour(path):
 
 
 def test_it_is_solved_without_odometry_and_has_films_and_a_report():
-    output = command("--robot", CAR, "--run-dir", "run", "--port", 0, *sets(budget_steps=900))
+    limits = sets(budget_steps=900, test_episodes=3)
+    output = command("--robot", CAR, "--run-dir", "run", "--port", 0, *limits)
     assert "Solved" in output.stdout
     last = lines_of(Path("run"))[-1]
     assert last["commanded_mm"] >= last["goal_mm"] == 20 * 600

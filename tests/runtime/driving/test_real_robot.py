@@ -13,9 +13,9 @@ import pytest
 
 from hardware.emulators.app import AppEmulator
 from hardware.emulators.robot import RobotEmulator
-from harness.job import Job, cli, lines_of, until
+from harness.job import Job, lines_of, until
 from runtime.storage.reader import Run
-from tests.support import LIGHT
+from tests.support import LIGHT, command
 
 EMULATORS = {"cozmo": AppEmulator, "pycozmo": RobotEmulator}
 
@@ -125,12 +125,12 @@ def test_a_falling_battery_checkpoints_and_the_run_goes_on_after_charging(rig):
     assert lines_of(run)[-1]["ended_by"] == "quit"
 
 
-def test_with_no_robot_nothing_is_written(tmp_path):
+def test_with_no_robot_nothing_is_written(here, tmp_path):
     with socket.socket() as nobody:
         nobody.bind(("127.0.0.1", 0))
         link = ["--robot", "cozmo", "--address", f"127.0.0.1:{nobody.getsockname()[1]}"]
-        training = cli(*link, check=False, cwd=tmp_path)
-        doctor = cli("doctor", *link, check=False, cwd=tmp_path)
+        training = command(*link, check=False)
+        doctor = command("doctor", *link, check=False)
     assert (training.returncode, doctor.returncode) == (1, 1)
     assert re.fullmatch(r"error: .*SDK.*\n", training.stderr)
     assert doctor.stdout.startswith("FAIL connection")

@@ -25,7 +25,7 @@ def flip_a_bit(path):
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     run = tmp_path_factory.mktemp("recovery") / "run"
-    cli("--env", "Pendulum-v1", "--run-dir", run, "--steps", 400, *SHORT)
+    command("--env", "Pendulum-v1", "--run-dir", run, "--steps", 400, *SHORT)
     return run
 
 
@@ -40,7 +40,7 @@ def test_kills_lose_nothing(tmp_path):
 
 def test_a_resumed_run_is_the_run_that_was_never_stopped(run, tmp_path):
     cli("resume", run, "--steps", 600)
-    cli("--env", "Pendulum-v1", "--run-dir", tmp_path / "whole", "--steps", 600, *SHORT)
+    command("--env", "Pendulum-v1", "--run-dir", tmp_path / "whole", "--steps", 600, *SHORT)
     assert lines_of(run) == lines_of(tmp_path / "whole")
     assert Run(run).newest_state() == Run(tmp_path / "whole").newest_state()
 
@@ -49,7 +49,7 @@ def test_damaged_files_are_named_and_the_run_goes_on(run):
     newest = Run(run).checkpoints()[-1].path
     flip_a_bit(newest)
     flip_a_bit(run / "episodes" / "000001.npz")
-    output = cli("resume", run, "--steps", 410).stdout
+    output = command("resume", run, "--steps", 410).stdout
     assert f"{newest.name} is damaged" in output
     assert "000001.npz is damaged" in output
     assert [line["steps"] for line in lines_of(run)] == [200, 200, 10]
@@ -73,7 +73,7 @@ def test_a_full_disk_ends_the_run_cleanly_and_a_second_process_is_refused(run):
         assert f"error: cannot write in {run}" in job.output
         assert "Traceback" not in job.output
     kept = [line.to_json() for line in Run(run).lines()]
-    cli("resume", run, "--steps", kept[-1]["total_steps"] + 10)
+    command("resume", run, "--steps", kept[-1]["total_steps"] + 10)
     assert len(kept) >= shown
     assert lines_of(run)[:-1] == kept
 
