@@ -2,6 +2,7 @@
 
 import time
 from functools import partial
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -10,37 +11,40 @@ from gymnasium.wrappers import TransformReward
 from stable_baselines3 import SAC
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from torch import nn
 
 from benchmarks.trials import WORLD, Result, remembered
 from harness import judge
+from plugins.common.encoders import ImageEncoder
+from plugins.common.settings import NetworkSettings
 
-CAP_STEPS = 6000
+CAP_STEPS, EPISODE_STEPS = 6000, 100
+PUT_BACK = Path(__file__).with_name("put_back.py")
+BORROWED = "benchmarks/put_back.py", "plugins/common/encoders.py", "plugins/common/augment.py"
 RECIPE = {
     "batch_size": 64,
     "learning_starts": 50,
     "gradient_steps": 4,
     "n_steps": 4,
-    "gamma": 0.9,
+    "gamma": 0.94,
     "tau": 0.02,
     "learning_rate": 1e-3,
     "ent_coef": "auto_0.1",
     "use_sde": True,
     "sde_sample_freq": 4,
 }
-"""What its public options allow of ours."""
+"""What its public options allow of ours. It has no n-step returns for a dict, so no commands."""
 
 
-class SmallEye(BaseFeaturesExtractor):
+class OurEye(BaseFeaturesExtractor):
+    """The encoder of our SAC, with its random shifts and its emphasis."""
+
     def __init__(self, space: gymnasium.spaces.Box) -> None:
-        super().__init__(space, 50)
-        self.layers = nn.Sequential(
-            *(nn.AvgPool2d(2), nn.GroupNorm(1, 2), nn.Conv2d(2, 16, 8, 8), nn.ReLU()),
-            *(nn.Flatten(), nn.Linear(256, 50), nn.LayerNorm(50), nn.Tanh()),
-        )
+        settings = NetworkSettings(convolutions=((16, 7, 7),), shift=2, emphasise=True)
+        super().__init__(space, settings.image_features)
+        self.encoder = ImageEncoder(space.shape, settings)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        return self.layers(images)
+        return self.encoder(255 * images)
 
 
 class UntilSolved(BaseCallback):
@@ -63,14 +67,11 @@ class UntilSolved(BaseCallback):
         return self.model.predict(observation, deterministic=True)[0]
 
 
-@partial(remembered, runs=WORLD)
+@partial(remembered, runs=(*WORLD, *BORROWED))
 def peer_driving(home: str, seed: int) -> Result:
-    env = gymnasium.make("runtime:CozmoDriver-v0", home=home)
-    networks = {
-        "features_extractor_class": SmallEye,
-        "share_features_extractor": True,
-        "net_arch": [128, 128],
-    }
+    env = gymnasium.make("runtime:CozmoDriver-v0", EPISODE_STEPS, robot=str(PUT_BACK), home=home)
+    # Not shared: it would then be trained by the actor's loss alone.
+    networks = {"features_extractor_class": OurEye, "net_arch": [128, 128]}
     model = SAC(
         "CnnPolicy", TransformReward(env, lambda reward: float(reward) / 10), seed=seed,
         buffer_size=CAP_STEPS + 1, policy_kwargs=networks, device="cpu", **RECIPE,
