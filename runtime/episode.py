@@ -1,5 +1,6 @@
 """An episode: the facts of what happened. Frame stacks and rewards are derived from it."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -14,6 +15,8 @@ from runtime.errors import UserError
 Kind = Literal["warmup", "train", "test", "demo"]
 Frame = dict[str, NDArray[Any]]
 """One moment's share of an observation: "image" (C, H, W), or "vector" (D,), or both."""
+INFO = "info."
+"""Begins the name of a signal from an env's `info`. It is NaN at moments that did not give it."""
 
 
 class Ending(StrEnum):
@@ -65,6 +68,8 @@ class Episode:
     """None while it runs."""
     start: int = 0
     """How many steps came before this piece."""
+    action_before: NDArray[Any] | None = None
+    """The last of those steps' actions."""
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -78,14 +83,26 @@ class Episode:
     ) -> NDArray[np.float64]:
         """`read` is filled with the signals that the reward looked at."""
         read = {} if read is None else read
-        failing = len(self) if self.failed else None
-        steps = enumerate(zip(self.actions, self.durations_s.tolist(), strict=True), start=1)
+        failing, name = len(self) if self.failed else None, type(reward).__name__
+        steps = enumerate(zip(self.actions, self.durations_s.tolist(), strict=True), 1)
+        previous, before = self.action_before, _SignalsAt(self.signals, read, 0)
+        if previous is None:
+            previous = np.zeros(self.actions.shape[1:], self.actions.dtype)
         rewards = np.empty(len(self))
         for end, (action, duration_s) in steps:
-            signals = _SignalsAt(self.signals, read, end)
-            rewards[end - 1] = reward(Step(action, signals, duration_s, end == failing))
+            signals, frame = _SignalsAt(self.signals, read, end), _FrameAt(self.frames, end)
+            history = self.start + end, previous, before
+            step = Step(action, signals, duration_s, end == failing, *history, frame)
+            try:
+                rewards[end - 1] = reward(step)
+            except _AbsentError as absent:
+                raise UserError(
+                    f"the reward {name} read {absent.args[0]}, which was not given at step"
+                    f" {self.start + absent.args[1]:,}. Where that is in order, use .get(name, 0)"
+                ) from None
+            previous, before = action, signals
         if not np.isfinite(rewards).all():
-            raise UserError(f"the reward {type(reward).__name__} gave a value that is not finite")
+            raise UserError(f"the reward {name} gave a value that is not finite")
         return rewards
 
     def observation(self, moment: int, stack: int) -> Frame:
@@ -104,6 +121,16 @@ class Episode:
         )
 
 
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+class _AbsentError(KeyError):
+    """Of a signal's name and a moment."""
+
+
 @dataclass(slots=True, eq=False)
 class _SignalsAt(Mapping[str, float]):
     """One moment's signals. Only those that are asked for are turned into Python's floats."""
@@ -115,13 +142,32 @@ class _SignalsAt(Mapping[str, float]):
     def __getitem__(self, name: str) -> float:
         if name not in self.read:
             self.read[name] = self.signals[name].tolist()
-        return self.read[name][self.moment]
+        if math.isnan(value := self.read[name][self.moment]) and name.startswith(INFO):
+            raise _AbsentError(name, self.moment)
+        return value
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.signals)
+        return (name for name in self.signals if not name.startswith(INFO) or name in self)
 
     def __len__(self) -> int:
-        return len(self.signals)
+        return sum(1 for _ in self)
+
+
+@dataclass(slots=True, eq=False)
+class _FrameAt(Mapping[str, NDArray[Any]]):
+    """One moment's frame. Few rewards look at it, and the rest should not pay for it."""
+
+    frames: dict[str, NDArray[Any]]
+    moment: int
+
+    def __getitem__(self, key: str) -> NDArray[Any]:
+        return read_only(self.frames[key][self.moment])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.frames)
+
+    def __len__(self) -> int:
+        return len(self.frames)
 
 
 def stack_frames(frames: list[Frame], stack: int) -> Frame:

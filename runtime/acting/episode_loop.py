@@ -45,6 +45,7 @@ class Recorder:
             durations_s=np.array([moment.duration_s for moment in moments[1:]], float),
             ended_by=self.ended_by if stop is None else None,
             start=start,
+            action_before=self.actions[start - 1] if start else None,
         )
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +13,9 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from runtime.envs.make import make_env, seed_globals
-from runtime.episode import Ending
-from runtime.errors import ObservationError, UserError, one_line
+from runtime.envs.numbers import from_info, number_of
+from runtime.episode import INFO, Ending
+from runtime.errors import ObservationError, UserError
 from runtime.settings.run import RunSettings
 from runtime.spaces.actions import ActionFormat
 from runtime.spaces.formats import TaskFormat
@@ -32,7 +34,8 @@ ROUNDING = 1e-6
 
 
 class EnvTask:
-    def __init__(self, run: RunSettings, mode: RunMode) -> None:
+    def __init__(self, run: RunSettings, mode: RunMode, wanted: Iterable[str] = ()) -> None:
+        """Of an env's `info`, only the signals that are `wanted` are recorded."""
         assert run.env
         self.env = env = make_env(run.env, run.env_options, render=run.pixels, seed=run.seed)
         self.worker = Worker(None)
@@ -43,6 +46,7 @@ class EnvTask:
         self._step_s = 1 / (env.metadata.get("render_fps") or 15)
         self._due_s = 0.0
         self._steps = 0
+        self._info_names = sorted(name for name in wanted if name.startswith(INFO))
         assumed_limit = max(ENDLESS_LIMIT_STEPS, run.episode_steps or 0)
         spec = env.spec or EnvSpec("Unnamed")
         limit = int(spec.max_episode_steps or assumed_limit)
@@ -62,7 +66,7 @@ class EnvTask:
         self.format = TaskFormat(
             observation=seen,
             action=ActionFormat.of(env.action_space),
-            signals=("env_reward", *self._state_names),
+            signals=("env_reward", *self._state_names, *self._info_names),
         )
         self.notices = [
             f"{'.'.join(map(str, ('observation', *path)))} is not numbers, and is unused."
@@ -115,12 +119,12 @@ class EnvTask:
         self.env.action_space.seed(seed)
         self.env.observation_space.seed(seed)
         self._steps = 0
-        observation, _ = self.env.reset(seed=seed)
-        return self._moment(observation, 0.0, None)
+        observation, info = self.env.reset(seed=seed)
+        return self._moment(observation, 0.0, info, None)
 
     def _step(self, action: NDArray[Any]) -> Moment:
         result = self.env.step(self.format.action.for_env(action))
-        observation, reward, terminated, truncated, _ = result
+        observation, reward, terminated, truncated, info = result
         self._steps += 1
         ended_by = Ending.TERMINATED if terminated else Ending.TIME_LIMIT if truncated else None
         if self._steps == self.goal.time_limit_steps and not (ended_by or self._said_limit):
@@ -129,11 +133,12 @@ class EnvTask:
                 f"The env names no time limit, so an episode is cut at {self._steps:,} steps."
                 " episode_steps can raise that."
             )
-        return self._moment(observation, reward, ended_by)
+        return self._moment(observation, reward, info, ended_by)
 
-    def _moment(self, observation: Any, reward: Any, ended_by: Ending | None) -> Moment:
+    def _moment(self, observation: Any, reward: Any, info: Any, ended_by: Ending | None) -> Moment:
         try:
-            signals = {"env_reward": _number(reward)}
+            signals = {"env_reward": number_of(reward, "reward")}
+            signals |= {name: from_info(info, name) for name in self._info_names}
             if self._frame_size:
                 frame = {"image": frame_of(self.env.render(), self._frame_size)}
                 parts = [self._state.read(observation)] if self._state else []
@@ -154,13 +159,3 @@ class EnvTask:
             if not self._said_excess and (problem := part.excess(values, ROUNDING)):
                 self._said_excess = True
                 self.notices.append(f"The env {self._name} is at fault: its {problem}.")
-
-
-def _number(reward: Any) -> float:
-    try:
-        number = float(reward.item() if hasattr(reward, "item") else np.asarray(reward).item())
-    except (TypeError, ValueError, RuntimeError):
-        number = np.nan
-    if not np.isfinite(number):
-        raise ObservationError(f"reward is {one_line(reward, 60)}, not one finite number")
-    return number

@@ -13,6 +13,7 @@ from hardware.robot import Pixels, Stepped
 from runtime.api import Step
 from runtime.driving import terms
 from runtime.driving.task import RobotTask
+from runtime.episode import read_only
 from runtime.settings.config import Assignment
 from runtime.spaces.pixels import pictures
 from runtime.task import Goal, Moment
@@ -51,6 +52,7 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
         self._limits = terms.action_space().low, terms.action_space().high
         self._frames, self._stack = list[Pixels](), run.frames
         self._signals: Mapping[str, float] = {}
+        self._steps, self._action = 0, np.zeros(2, np.float32)
         self._backend: FlatOut | Supervised
         if isinstance(task.robot, Stepped) and not task.mode.real_time:
             self._backend = FlatOut(task.robot, task.body)
@@ -70,6 +72,7 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
         super().reset(seed=seed)
         self._task.set_testing(bool(options and options.get("test")))
         moment = self._backend.reset(self.np_random)
+        self._steps, self._action = 0, np.zeros(2, np.float32)
         self._frames = [moment.frame["image"]] * self._stack
         return self._observe(moment)
 
@@ -81,7 +84,10 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
         action = action.clip(*self._limits)
         moment = self._backend.step(action)
         failed = bool(moment.ended_by and moment.ended_by.failed)
-        reward = self._reward(Step(action, moment.signals, moment.duration_s, failed))
+        history = self._steps + 1, self._action, self._signals
+        frame = {"image": read_only(moment.frame["image"])}
+        step = Step(action, moment.signals, moment.duration_s, failed, *history, frame)
+        reward, self._steps, self._action = self._reward(step), step.number, action
         observation, info = self._observe(moment)
         return observation, reward, failed, bool(moment.ended_by) and not failed, info
 

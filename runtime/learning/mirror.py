@@ -19,8 +19,14 @@ def mirrored_rewards(
         for name, source in task.signal_mirror.items()
         if source.removeprefix("-") in episode.signals
     }
-    actions = episode.actions * np.array(task.action.mirror, episode.actions.dtype)
+    signs, before = np.array(task.action.mirror, episode.actions.dtype), episode.action_before
+    mirrored = replace(
+        episode,
+        frames=episode.frames | {"image": episode.frames["image"][..., ::-1]},
+        signals=episode.signals | images,
+        actions=episode.actions * signs,
+        action_before=None if before is None else before * signs,
+    )
     read: dict[str, list[float]] = {}
-    mirrored = replace(episode, signals=episode.signals | images, actions=actions)
     rewards = mirrored.rewards(reward, read)
     return rewards if reward.signals | read.keys() <= images.keys() else None

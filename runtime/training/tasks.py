@@ -26,14 +26,14 @@ def set_up(assignments: Sequence[Assignment], *, learns: bool = False) -> Setup:
     run = resolve.run_settings(assignments)
     resolve.check_keys(assignments, run, *["plugin"] * learns, "reward", "robot")
     unattended = RunMode.REAL_TIME if run.realtime else RunMode.FLAT_OUT
+    reward = registry.reward(run.reward or "")
     task: Task
     if run.robot:
         plugin = registry.robot(run.robot)
         section = {plugin.name: resolve.plugin_settings(plugin, assignments, run.seed)}
         task = _driving(plugin.cls(section[plugin.name]), plugin.name, run, unattended)
     else:
-        task, section = EnvTask(run, unattended), {}
-    reward = registry.reward(run.reward or "")
+        task, section = EnvTask(run, unattended, reward.cls.signals), {}
     if lacking := reward.cls.signals - set(task.format.signals):
         raise UserError(
             f"the reward {reward.name} needs the signal {', '.join(sorted(lacking))},"
