@@ -7,7 +7,7 @@ import typer
 
 from runtime.errors import UserError
 
-Kind = Literal["algorithm", "reward"]
+Kind = Literal["algorithm", "reward", "robot"]
 TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -35,7 +35,7 @@ def new_plugin(
     for path, template in paths.items():
         text = (TEMPLATES / f"{template}.txt").read_text(encoding="utf-8")
         outputs.write({Path(name, path): Template(text).substitute(words).encode()})
-    option = "--plugin" if kind == "algorithm" else "--reward"
+    option = "--plugin" if kind == "algorithm" else f"--{kind}"
     print(f"Wrote {name}/{module}/__init__.py. Next:")
     print(f'  pip install -e "./{name}[test]"\n  pytest {name}')
     print(f"  python -m runtime {option} {name}")

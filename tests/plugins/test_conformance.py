@@ -3,6 +3,7 @@ from typing import ClassVar
 import pytest
 
 from runtime import conformance
+from runtime.conformance.algorithms import Toy
 from tests.support import ROOT
 
 SEPARATE = {"shared_encoder": False, "batch_norm": True}
@@ -51,4 +52,4 @@ def test_the_kit_catches_a_forgotten_optimiser(tmp_path):
     kit = conformance.AlgorithmConformance()
     kit.plugin = str(tmp_path / "forgetful.py")
     with pytest.raises(AssertionError):
-        kit.test_a_restored_state_goes_on_exactly(conformance.Toy("vector", discrete=False))
+        kit.test_a_restored_state_goes_on_exactly(Toy("vector", discrete=False))

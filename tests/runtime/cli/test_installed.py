@@ -49,7 +49,7 @@ def test_td3_installs_and_conforms(tmp_path):
     assert "td3.target_noise = 0.2" in cli("plugins", env=environment).stdout
 
 
-@pytest.mark.parametrize("kind", ["algorithm", "reward"])
+@pytest.mark.parametrize("kind", ["algorithm", "reward", "robot"])
 def test_a_new_plugin_passes_its_own_test(tmp_path, kind):
     cli("new-plugin", "my-own", "--kind", kind, cwd=tmp_path)
     pytest_passes(tmp_path / "my-own", install(tmp_path / "my-own", tmp_path / "site"))

@@ -1,8 +1,4 @@
-"""A pytest kit that checks an algorithm plugin against what the runtime relies on.
-
-class TestMine(AlgorithmConformance):
-    plugin = "mine"
-"""
+"""Checks that an algorithm plugin acts within bounds, saves exactly, and learns a toy task."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
