@@ -25,6 +25,7 @@ SUITES = {
         learning.untuned_envs,
         learning.presets,
         micro.updates,
+        micro.gpu,
         micro.acting,
         micro.starting,
         realtime.latency,

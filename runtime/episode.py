@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal, Self
 
@@ -17,6 +17,8 @@ Frame = dict[str, NDArray[Any]]
 """One moment's share of an observation: "image" (C, H, W), or "vector" (D,), or both."""
 INFO = "info."
 """Begins the name of a signal from an env's `info`. It is NaN at moments that did not give it."""
+CHOSEN_AFTER = "runtime/updates"
+"""An extra, for rollouts: how many updates the weights that chose the step had had."""
 
 
 class Ending(StrEnum):
@@ -70,6 +72,8 @@ class Episode:
     """How many steps came before this piece."""
     action_before: NDArray[Any] | None = None
     """The last of those steps' actions."""
+    extras: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """Each (n, ...): what the policy attached to its steps."""
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -118,6 +122,7 @@ class Episode:
             actions=self.actions[:steps],
             durations_s=self.durations_s[:steps],
             ended_by=Ending.STOP,
+            extras={name: values[:steps] for name, values in self.extras.items()},
         )
 
 

@@ -1,7 +1,23 @@
-"""Random shifts, as crops: the network always sees a window a little smaller than the image."""
+"""Prepares images. Random shifts are crops: a window a little smaller than the image."""
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
+
+FAINT_GREY = 27.0
+"""With `emphasise`, less contrast than this is not blown up, so a bare floor stays bare."""
+
+
+def standardised(images: Tensor, emphasise: bool = False) -> Tensor:
+    """Each image at mean 0 and spread 1, so that the light does not matter. All channels but the
+    last become differences from the next: in a stack of frames, that is the motion.
+    """
+    x = images.float()
+    if emphasise:
+        x = x - x.mean((1, 2, 3), keepdim=True)
+        x = x * x.abs()
+    x = F.layer_norm(x, x.shape[1:], eps=FAINT_GREY**4 if emphasise else 1.0)
+    return torch.cat([x[:, :-1] - x[:, 1:], x[:, -1:]], dim=1) if x.shape[1] > 1 else x
 
 
 def centre_crop(images: Tensor, margin: int, stride: int) -> Tensor:

@@ -7,31 +7,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from plugins.common.augment import centre_crop, random_crop
-from plugins.common.settings import NetworkSettings
-from runtime.api import Observation, Spaces
-
-THUMBNAIL_SIDE = 16
-FAINT_GREY = 27.0
-"""With `emphasise`, less contrast than this is not blown up, so a bare floor stays bare."""
-
-
-def standardised(images: Tensor, emphasise: bool = False) -> Tensor:
-    """Each image at mean 0 and spread 1, so that the light does not matter. All channels but the
-    last become differences from the next: in a stack of frames, that is the motion.
-    """
-    x = images.float()
-    if emphasise:
-        x = x - x.mean((1, 2, 3), keepdim=True)
-        x = x * x.abs()
-    x = F.layer_norm(x, x.shape[1:], eps=FAINT_GREY**4 if emphasise else 1.0)
-    return torch.cat([x[:, :-1] - x[:, 1:], x[:, -1:]], dim=1) if x.shape[1] > 1 else x
+from plugins.common.augment import centre_crop, random_crop, standardised
+from plugins.common.optimiser import Optimiser
+from plugins.common.redrawing import Thumbnail, Variational
+from plugins.common.settings import EncodingSettings, NetworkSettings
+from runtime.api import Batch, Observation, Spaces, Update, UserError
 
 
 class ImageEncoder(nn.Module):
     """Shifts its input at random in training mode."""
 
-    def __init__(self, shape: tuple[int, int, int], settings: NetworkSettings) -> None:
+    def __init__(self, shape: tuple[int, int, int], settings: EncodingSettings) -> None:
         super().__init__()
         self._shift, self._subsample = settings.shift, settings.subsample
         self._standardise, self._whole = settings.standardise, settings.whole_image
@@ -86,7 +72,7 @@ class Encoder(nn.Module):
 
     __call__: Callable[..., Tensor]
 
-    def __init__(self, spaces: Spaces, settings: NetworkSettings) -> None:
+    def __init__(self, spaces: Spaces, settings: EncodingSettings) -> None:
         super().__init__()
         self.image = ImageEncoder(spaces.image, settings) if spaces.image else None
         self.size = spaces.vector + settings.commands * spaces.action_size
@@ -98,25 +84,6 @@ class Encoder(nn.Module):
         parts += [observation["commands"].flatten(1)] if "commands" in observation else []
         features: Tensor = torch.cat(parts, dim=1) if len(parts) > 1 else parts[0]
         return features
-
-
-class Decoder(nn.Module):
-    """Redrawing the image teaches an encoder far more, per frame, than a few crashes can."""
-
-    def __init__(
-        self, features: int, shape: tuple[int, int, int], settings: NetworkSettings
-    ) -> None:
-        super().__init__()
-        self._stride, self._settings = max(1, max(shape[1:]) // THUMBNAIL_SIDE), settings
-        self.linear = nn.Linear(features, self._thumbnails(torch.empty(1, *shape)).shape[1])
-
-    def loss(self, features: Tensor, images: Tensor) -> Tensor:
-        error = F.mse_loss(self.linear(features), self._thumbnails(images))
-        return self._settings.reconstruction * error
-
-    def _thumbnails(self, images: Tensor) -> Tensor:
-        small = centre_crop(images, (self._stride - 1) // 2, self._stride)
-        return standardised(small, self._settings.emphasise).flatten(1)
 
 
 class Encoders(nn.Module):
@@ -132,9 +99,31 @@ class Encoders(nn.Module):
         separate = separate_actor and not self.shared
         self.actor = Encoder(spaces, settings) if separate else self.critic
         self.size = self.critic.size
-        self.decoder = None
-        if spaces.image and settings.reconstruction:
-            self.decoder = Decoder(self.size, spaces.image, settings)
+        self.decoder: Thumbnail | Variational | None = None
+        if settings.encoder == "vae":
+            if not (
+                spaces.image and self.shared and settings.image_features and settings.reconstruction
+            ):
+                raise UserError(
+                    "encoder=vae needs pictures, a shared_encoder, and image_features and"
+                    " reconstruction above 0"
+                )
+            self.decoder = Variational(spaces.image, settings)
+            self.pretrainer = Optimiser(self.critic_parameters(), settings)
+        elif spaces.image and settings.reconstruction:
+            self.decoder = Thumbnail(self.size, spaces.image, settings)
+
+    def pretrain(self, batch: Batch) -> Update:
+        """The VAE alone."""
+        assert self.decoder
+        loss = self.decoder.loss(self.critic(batch.observation), batch.observation["image"])
+        self.pretrainer.minimise(loss)
+        return Update({"vae_loss": loss.detach()})
+
+    def illustrate(self, observations: Observation, actions: Tensor) -> dict[str, Tensor]:
+        if not isinstance(self.decoder, Variational):
+            return {}
+        return self.decoder.illustrate(self.critic(observations), observations["image"])
 
     def critic_parameters(self) -> list[nn.Parameter]:
         """What the critic's loss trains; first those that `target_parameters` follow."""

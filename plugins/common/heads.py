@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from plugins.common.settings import NetworkSettings
+from plugins.common.settings import EncodingSettings
 
 WIDE = 256
 
@@ -27,7 +27,7 @@ class Mlp(nn.Module):
     __call__: Callable[..., Tensor]
 
     def __init__(
-        self, inputs: int, outputs: int, settings: NetworkSettings, copies: int | None = None
+        self, inputs: int, outputs: int, settings: EncodingSettings, copies: int | None = None
     ) -> None:
         super().__init__()
         self._copies, self._layer_norm = copies, settings.layer_norm
@@ -62,7 +62,9 @@ class Mlp(nn.Module):
 class Critics(Mlp):
     """Maps features and actions to values, (copies, B)."""
 
-    def __init__(self, features: int, actions: int, settings: NetworkSettings, copies: int) -> None:
+    def __init__(
+        self, features: int, actions: int, settings: EncodingSettings, copies: int
+    ) -> None:
         super().__init__(features + actions, 1, settings, copies)
 
     def values(self, features: Tensor, action: Tensor) -> Tensor:

@@ -32,7 +32,8 @@ def habit_loss(
 ) -> Tensor:
     """For the greedy actions at a batch's observations, and at its next observations."""
     loss = settings.smoothness * F.mse_loss(action, later_action)
-    if settings.imitation and batch.demonstrated.any():
+    # Asking a GPU would mean waiting for it.
+    if settings.imitation and (not batch.demonstrated.is_cpu or batch.demonstrated.any()):
         unlike = (action - batch.action).square().mean(1)
         loss = loss + settings.imitation * (unlike * batch.demonstrated).mean()
     return loss

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from plugins.common.settings import NetworkSettings
+from plugins.common.settings import EncodingSettings
 
 
 class _Flat:
@@ -33,14 +33,14 @@ class Optimiser(nn.Module):
     variance: Tensor
     steps: Tensor
 
-    def __init__(self, parameters: Iterable[nn.Parameter], settings: NetworkSettings) -> None:
+    def __init__(self, parameters: Iterable[nn.Parameter], settings: EncodingSettings) -> None:
         super().__init__()
         self.flat, self._settings = _Flat(parameters), settings
         self.register_buffer("mean", torch.zeros_like(self.flat()))
         self.register_buffer("variance", torch.zeros_like(self.flat()))
         self.register_buffer("steps", self.flat().new_zeros(()))
         self.count = 0
-        """The steps taken. Unlike `steps`, it is read without waiting for a GPU."""
+        """The steps taken. Unlike `steps` it never waits for a GPU, and misses captured ones."""
 
     def get_extra_state(self) -> int:
         return self.count

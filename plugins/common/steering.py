@@ -44,7 +44,7 @@ def retold(batch: Batch, turn_per_step: float) -> Batch:
 def hindsight_steering(later: Observation, value: Callable[[Observation], Tensor]) -> Tensor:
     """(B,): towards the side on which the robot would have been better off by then."""
     twice = {key: torch.cat([values, values]) for key, values in later.items()}
-    sides = torch.tensor([-GLANCE, GLANCE], device=later["image"].device)
+    sides = torch.linspace(-GLANCE, GLANCE, 2, device=later["image"].device)
     glances = sides.repeat_interleave(len(later["image"]))
     left, right = value(turned(twice, _by_row(glances, later, DRIFT_SINCE_STEERING))).chunk(2)
     gain = right - left

@@ -52,11 +52,13 @@ class Ddpg(nn.Module):
 
     Settings = DdpgSettings
     action_space = Box
+    capture_period = 1
 
     def __init__(self, spaces: Spaces, settings: DdpgSettings, device: str) -> None:
         super().__init__()
         self.settings, self.actions = settings, spaces.action_size
         self.encoders = encoders = Encoders(spaces, settings)
+        self.pretrain, self.illustrate = encoders.pretrain, encoders.illustrate
         self.actor = DeterministicActor(encoders.actor, self.actions, settings)
         self.critic = Critics(encoders.size, self.actions, settings, copies=1)
         self.target_critic = copy.deepcopy(self.critic)

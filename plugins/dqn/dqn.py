@@ -82,6 +82,7 @@ class Dqn(nn.Module):
         super().__init__()
         self.settings = settings
         self.encoders = encoders = Encoders(spaces, settings, separate_actor=False)
+        self.pretrain, self.illustrate = encoders.pretrain, encoders.illustrate
         self.actor = GreedyQ(encoders.critic, spaces.action_size, settings)
         self.target_head = copy.deepcopy(self.actor.head)
         self.to(device)
@@ -90,6 +91,7 @@ class Dqn(nn.Module):
         self.optimiser = Optimiser(trained, settings)
         following = [*self.target_head.parameters(), *encoders.target_parameters()]
         self.target = Follower(following, self.optimiser)
+        self.capture_period = 0 if settings.target_every_episodes else 1
 
     def policy(self, context: EpisodeContext) -> Policy:
         if not context.explore:

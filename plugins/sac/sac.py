@@ -97,6 +97,7 @@ class Sac(nn.Module):
             )
         self.settings, self.actions = settings, spaces.action_size
         self.encoders = encoders = Encoders(spaces, settings)
+        self.pretrain, self.illustrate = encoders.pretrain, encoders.illustrate
         self.actor = SquashedGaussian(encoders.actor, self.actions, settings)
         self.critics = Critics(encoders.size, self.actions, settings, copies=2)
         self.target_critics = copy.deepcopy(self.critics)
@@ -110,6 +111,7 @@ class Sac(nn.Module):
         )
         following = [*self.target_critics.parameters(), *encoders.target_parameters()]
         self.targets = Follower(following, self.critic_optimiser)
+        self.capture_period = settings.actor_every
 
     def policy(self, context: EpisodeContext) -> Policy:
         if not context.explore:
@@ -141,7 +143,7 @@ class Sac(nn.Module):
         self.targets.follow(self.settings.tau)
 
         metrics = {"critic_loss": critic_loss.detach(), "temperature": temperature}
-        if self.critic_optimiser.count % self.settings.actor_every == 0:
+        if (batch.updates + 1) % self.settings.actor_every == 0:
             metrics |= self._update_actor(batch, features.detach(), temperature, later, next_greedy)
         return Update(metrics, errors.detach()[0])
 

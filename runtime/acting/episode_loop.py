@@ -19,6 +19,7 @@ class Recorder:
         self.kind, self._stack = kind, stack
         self.moments: list[Moment] = []
         self.actions: list[NDArray[Any]] = []
+        self.extras: list[Frame] = []
         self.ended_by: Ending | None = None
 
     def __len__(self) -> int:
@@ -35,7 +36,7 @@ class Recorder:
     def episode(self, start: int = 0, stop: int | None = None) -> Episode:
         """The steps from `start`. With `stop`, a piece that the episode goes on after."""
         moments = self.moments[start : None if stop is None else stop + 1]
-        first = moments[0]
+        first, extras = moments[0], self.extras[start:stop]
         moments[-1].complete()
         return Episode(
             self.kind,
@@ -46,6 +47,7 @@ class Recorder:
             ended_by=self.ended_by if stop is None else None,
             start=start,
             action_before=self.actions[start - 1] if start else None,
+            extras={k: np.array([x[k] for x in extras]) for k in (extras[0] if extras else ())},
         )
 
 
@@ -62,6 +64,8 @@ class Script:
     late_s: float = 0.25
     """In real time, how long the motors may run on while `choose` thinks."""
     after_step: Callable[[], Awaitable[None]] | None = None
+    extras: Callable[[], Frame] = dict
+    """Of the action that was chosen last."""
 
 
 def seeds_of(run_seed: int, episode: int) -> tuple[int, int]:
@@ -87,6 +91,7 @@ async def run_episode(task: Task, script: Script, recorder: Recorder) -> Ending:
             raise
         moment = await task.step(action)
         recorder.actions.append(action)
+        recorder.extras.append(script.extras())
         recorder.moments.append(moment)
         if moment.ended_by:
             return moment.ended_by

@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 
 from runtime.acting.state import State
-from runtime.api import Algorithm, EpisodeContext, Policy
-from runtime.episode import Frame
+from runtime.api import Algorithm, EpisodeContext, Noted, Observation, Policy
+from runtime.episode import CHOSEN_AFTER, Frame
 from runtime.errors import UserError
 from runtime.spaces.codecs import ActionCodec, as_batch
 from runtime.spaces.formats import TaskFormat
@@ -26,23 +26,42 @@ class TaskPolicy:
         self.scaling, self.codec = Scaling(task.observation), ActionCodec(task.action)
         self.state = State(self.actor, commands, self.codec)
         self.carried = self.state.first()
-        self._weights: Weights | None = None
+        self._weights: Weights = {}
+        self.extras: Frame = {}
+        """Of the last action."""
         self.policy: Policy
 
     def load(self, weights: Weights) -> None:
         if weights is not self._weights:
             self.scaling.load(weights)
-            own = weights.keys() - self.scaling.numbers.keys()
+            own = weights.keys() - self.scaling.numbers.keys() - {CHOSEN_AFTER}
             self.actor.load_state_dict({name: torch.as_tensor(weights[name]) for name in own})
             self._weights = weights
 
     def begin(self, context: EpisodeContext) -> None:
         self.policy, self.carried = self.algorithm.policy(context), self.state.first()
+        self._shapes: dict[str, tuple[int, ...]] | None = None
 
     def act(self, observation: Frame) -> NDArray[Any]:
         with torch.no_grad():
             seen = self.scaling(as_batch(observation))
-            action, self.carried = self.state.step(self.policy.act, seen, self.carried)
+            action, self.carried = self.state.step(self.choose, seen, self.carried)
         if not np.isfinite(action.numpy()).all():
             raise UserError(f"the policy gave an action that is not finite: {action.tolist()}")
         return self.codec.decode(action)
+
+    def choose(self, observation: Observation) -> Any:
+        """`Policy.act`, with its extras set aside."""
+        chosen, self.extras = self.policy.act(observation), {}
+        if CHOSEN_AFTER in self._weights:
+            noted = chosen.extras if isinstance(chosen, Noted) else {}
+            self.extras = {name: each.numpy()[0].copy() for name, each in noted.items()}
+            self._check_extras()
+            self.extras[CHOSEN_AFTER] = self._weights[CHOSEN_AFTER]
+        return chosen.result if isinstance(chosen, Noted) else chosen
+
+    def _check_extras(self) -> None:
+        shapes = {name: each.shape for name, each in self.extras.items()}
+        if self._shapes not in (None, shapes):
+            raise UserError(f"the policy's extras have changed from {self._shapes} to {shapes}")
+        self._shapes = shapes

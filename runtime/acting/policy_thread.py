@@ -29,6 +29,9 @@ class PolicyThread:
     def metrics(self) -> Mapping[str, float]:
         return self._policy.policy.metrics
 
+    def extras(self) -> Frame:
+        return self._policy.extras
+
     async def begin(
         self, seed: int, weights: Weights, explore: bool = False, episode: int = 0, steps: int = 0
     ) -> None:

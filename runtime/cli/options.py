@@ -25,7 +25,9 @@ def path(meaning: str, metavar: str) -> Any:
 
 
 RunDir = Annotated[Path, Argument(metavar="RUN", help="A run, or starter.", parser=at_home)]
-Plugin = Annotated[str | None, text("sac (default), ddpg, dqn, or a .py file.", "NAME")]
+Plugin = Annotated[
+    str | None, text("sac (default), ddpg, dqn, ppo, dreamer, or a .py file.", "NAME")
+]
 Reward = Annotated[
     str | None, text("distance (default), lane, speed-crash, distance-crash, a .py file.", "NAME")
 ]

@@ -35,7 +35,11 @@ def plugins() -> None:
 
 
 def _print_settings(prefix: str, model: Any, defaults: Mapping[str, object]) -> None:
+    from runtime.settings.config import is_fixed
+
     for name, field in model.model_fields.items():
+        if is_fixed(field):
+            continue
         own = field.get_default(call_default_factory=True, validated_data={})
         default = defaults.get(name, None if field.is_required() else own)
         value = "" if default is None else f" = {json.dumps(default, default=str)}"

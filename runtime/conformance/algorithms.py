@@ -1,6 +1,7 @@
 """Checks that an algorithm plugin acts within bounds, saves exactly, and learns a toy task."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,49 +10,16 @@ import torch
 from gymnasium.spaces import Box, Discrete
 
 from runtime.acting.policy import TaskPolicy
-from runtime.api import AlgorithmSettings, EpisodeContext
-from runtime.episode import Ending, Episode, Frame
+from runtime.api import AlgorithmSettings, EpisodeContext, RolloutSettings, Sequences
+from runtime.conformance.toy import CUES, SCENES, Toy
+from runtime.episode import Episode
+from runtime.learning.devices import moved
 from runtime.learning.learner import Learner
 from runtime.settings import config, registry, resolve
-from runtime.spaces.actions import ActionFormat
 from runtime.spaces.codecs import as_batch
-from runtime.spaces.formats import TaskFormat
-from runtime.spaces.observations import ObservationFormat
 from runtime.storage.archive import unpack
 
-CUES = ("left", "right")
-SCENES = (*CUES, "won", "lost")
-
-
-class Toy:
-    """A cue says to go left or right. The reward comes a step later, so it takes a TD target."""
-
-    def __init__(self, observations: str, discrete: bool) -> None:
-        self._image, self._discrete = observations == "image", discrete
-        space = Box(0, 255, (1, 32, 32), np.uint8) if self._image else Box(0, 1, (len(SCENES),))
-        self.format = TaskFormat(
-            observation=ObservationFormat.of(space),
-            action=ActionFormat.of(Discrete(2) if discrete else Box(0, 10, (1,))),
-            signals=("env_reward",),
-        )
-
-    def see(self, scene: str) -> Frame:
-        lit = np.arange(len(SCENES)) == SCENES.index(scene)
-        if self._image:
-            return {"image": np.kron(lit.reshape(1, 2, 2), np.full((16, 16), 200, np.uint8))}
-        return {"vector": lit.astype(np.float32)}
-
-    def wins(self, cue: str, action: Any) -> bool:
-        return bool(np.asarray(action).item() > (0.5 if self._discrete else 5)) == (cue == "right")
-
-    def random_episode(self, rng: np.random.Generator) -> Episode:
-        cue = CUES[rng.integers(2)]
-        actions = rng.integers(2, size=2) if self._discrete else rng.uniform(0, 10, (2, 1))
-        won = self.wins(cue, actions[0])
-        scenes = [self.see(scene) for scene in (cue, *["won" if won else "lost"] * 2)]
-        frames = {key: np.array([scene[key] for scene in scenes]) for key in scenes[0]}
-        rewards = {"env_reward": np.array([0.0, 0.0, won])}
-        return Episode("warmup", frames, rewards, actions, np.ones(2), Ending.TERMINATED)
+RANDOM_EPISODES = 150
 
 
 class AlgorithmConformance:
@@ -60,16 +28,24 @@ class AlgorithmConformance:
     observations: ClassVar[tuple[str, ...]] = ("vector", "image")
     settings: ClassVar[Mapping[str, Any]] = {}
     updates_to_learn: ClassVar[int] = 400
+    """An update on a rollout counts as 20."""
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if "toy" in metafunc.fixturenames:
-            discrete = registry.algorithm(self.plugin).cls.action_space is Discrete
-            toys = [Toy(kind, discrete) for kind in self.observations]
-            metafunc.parametrize("toy", toys, ids=self.observations)
+            taken = registry.algorithm(self.plugin).cls.action_space
+            spaces = [space for space in (Box, Discrete) if issubclass(space, taken)]
+            toys = {
+                f"{kind}-{space.__name__}": Toy(kind, space is Discrete)
+                for kind in self.observations
+                for space in spaces
+            }
+            metafunc.parametrize("toy", toys.values(), ids=toys)
 
     def test_declares_its_spaces_and_settings(self) -> None:
         algorithm = registry.algorithm(self.plugin).cls
-        assert algorithm.action_space in (Box, Discrete)
+        assert issubclass(Box, algorithm.action_space) or issubclass(
+            Discrete, algorithm.action_space
+        )
         assert issubclass(algorithm.Settings, AlgorithmSettings)
 
     @pytest.mark.parametrize("explore", [False, True], ids=["greedy", "exploring"])
@@ -78,9 +54,10 @@ class AlgorithmConformance:
         with torch.no_grad():
             for scene in SCENES * 50:
                 seen = as_batch(toy.see(scene))
-                action, acting.carried = acting.state.step(acting.policy.act, seen, acting.carried)
+                action, acting.carried = acting.state.step(acting.choose, seen, acting.carried)
                 assert len(action) == 1, "a batch of one observation gives a batch of one action"
                 assert action.numpy()[0] in toy.format.spaces.action
+                assert acting.carried.shape == (1, acting.state.size), "memory_size is wrong"
 
     def test_the_greedy_policy_is_the_actor(self, toy: Toy) -> None:
         """Or else an export would not act as the policy did in its tests."""
@@ -89,51 +66,103 @@ class AlgorithmConformance:
             for scene in SCENES:
                 seen = as_batch(toy.see(scene))
                 alone = acting.state.step(acting.actor, seen, acting.carried)
-                action, acting.carried = acting.state.step(acting.policy.act, seen, acting.carried)
+                action, acting.carried = acting.state.step(acting.choose, seen, acting.carried)
                 assert torch.equal(action, alone[0]) and torch.equal(acting.carried, alone[1])
 
     def test_the_same_seed_learns_the_same(self, toy: Toy) -> None:
-        assert self._learner(toy, updates=20).state() == self._learner(toy, updates=20).state()
+        """Whatever is in the padding of `Sequences`."""
+
+        def state(reward_in_padding: float) -> bytes:
+            learner = self._learner(toy, updates=20)
+            batch, _ = learner.sampler.sample(np.random.default_rng(0))
+            if isinstance(batch, Sequences):
+                rewards = batch.reward.where(batch.valid > 0, reward_in_padding)
+                device = self.settings.get("device", "cpu")
+                learner.algorithm.update(moved(replace(batch, reward=rewards), device))
+            return learner.state()
+
+        assert state(0) == state(100)
 
     def test_a_restored_state_goes_on_exactly(self, toy: Toy) -> None:
         """Fails if `state_dict` leaves out anything, such as an optimiser or a counter."""
-        original = self._learner(toy, updates=21)
+        episodes: list[Episode] = []
+        original = self._learner(toy, updates=21, episodes=episodes)
         saved = original.state()
-        _learn(original, 40)
+        self._learn(toy, original, 60, episodes)
         expected = original.state()
-        restored = self._learner(toy, updates=0, seed=1)
+        restored = Learner(self._table(seed=1), toy.format)
+        for episode in episodes:
+            restored.add(episode)
         restored.load(saved)
-        _learn(restored, 40)
-        assert unpack(restored.state())["updates"] == 40
+        _catch_up(restored, unpack(expected)["updates"])
         assert restored.state() == expected
 
     def test_it_learns_a_toy_task(self, toy: Toy) -> None:
+        """An actor with a memory must act on a cue that has gone."""
+        remembers = hasattr(self._learner(toy, updates=0).algorithm.actor, "memory_size")
+        toy = Toy(toy.observations, toy.discrete, hides=remembers)
         learner = self._learner(toy, self.updates_to_learn)
-        actions = {cue: self._acting(toy, learner).act(toy.see(cue)) for cue in CUES}
-        assert [cue for cue in CUES if toy.wins(cue, actions[cue])] == list(CUES)
+        played = {cue: _play(toy, cue, self._acting(toy, learner)) for cue in CUES}
+        assert [cue for cue in CUES if played[cue].signals["env_reward"][-1]] == list(CUES)
 
     def _table(self, seed: int = 0) -> dict[str, Any]:
-        return {"plugin": self.plugin, "env": "Toy", "seed": seed, "n_step": 1, **self.settings}
+        # Or rollouts that are learned from again would be scaled by later steps too.
+        unscaled = {"scale_rewards": False, "scale_vector": False} if self._on_policy else {}
+        return {
+            "plugin": self.plugin,
+            "env": "Toy",
+            "seed": seed,
+            "n_step": 1,
+            **unscaled,
+            **self.settings,
+        }
 
-    def _learner(self, toy: Toy, updates: int, seed: int = 0) -> Learner:
-        learner, rng = Learner(self._table(seed), toy.format), np.random.default_rng(0)
-        for _ in range(150):
-            learner.add(toy.random_episode(rng))
-        _learn(learner, updates)
+    @property
+    def _on_policy(self) -> bool:
+        return issubclass(registry.algorithm(self.plugin).cls.Settings, RolloutSettings)
+
+    def _settings(self, toy: Toy) -> Any:
+        plugin, given = registry.algorithm(self.plugin), config.from_table(self._table())
+        return resolve.algorithm_settings(plugin, toy.format.spaces, given)
+
+    def _learner(self, toy: Toy, updates: int, episodes: list[Episode] | None = None) -> Learner:
+        """What it is given is appended to `episodes`."""
+        learner, rng = Learner(self._table(), toy.format), np.random.default_rng(0)
+        episodes = [] if episodes is None else episodes
+        for _ in range(0 if self._on_policy else RANDOM_EPISODES):
+            episodes.append(toy.play(CUES[rng.integers(2)], toy.at_random(rng)))
+            learner.add(episodes[-1])
+        self._learn(toy, learner, updates, episodes)
         return learner
+
+    def _learn(self, toy: Toy, learner: Learner, updates: int, episodes: list[Episode]) -> None:
+        if not self._on_policy:
+            _catch_up(learner, updates)
+            return
+        length = self._settings(toy).rollout_steps
+        for update in range(learner.learn(0).updates, updates // 20):
+            with torch.random.fork_rng(devices=[]):  # in a run, acting has its own process
+                acting = self._acting(toy, learner, explore=True)
+                while learner.ring.steps < (update + 1) * length:
+                    episodes.append(_play(toy, CUES[len(episodes) % 2], acting))
+                    learner.add(episodes[-1])
+            _catch_up(learner, update + 1)
 
     def _acting(self, toy: Toy, learner: Learner, explore: bool = False) -> TaskPolicy:
         """As in a run: a second instance, which is given the actor's weights and nothing else."""
-        plugin, given = registry.algorithm(self.plugin), config.from_table(self._table())
-        settings = resolve.algorithm_settings(plugin, toy.format.spaces, given)
-        acting = TaskPolicy(
-            plugin.cls(toy.format.spaces, settings, "cpu"), toy.format, settings.commands
-        )
+        settings = self._settings(toy)
+        algorithm = registry.algorithm(self.plugin).cls(toy.format.spaces, settings, "cpu")
+        acting = TaskPolicy(algorithm, toy.format, settings.commands)
         acting.load(learner.learn(0).weights)
         acting.begin(EpisodeContext(explore, 0, 0, np.random.default_rng(0)))
         return acting
 
 
-def _learn(learner: Learner, updates: int) -> None:
+def _play(toy: Toy, cue: str, acting: TaskPolicy) -> Episode:
+    acting.carried = acting.state.first()
+    return toy.play(cue, lambda seen: (acting.act(seen), acting.extras))
+
+
+def _catch_up(learner: Learner, updates: int) -> None:
     while learner.learn(updates).updates < updates:
         pass

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,17 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from runtime.episode import Episode
+from runtime.api import AlgorithmSettings, RolloutSettings, Update
+from runtime.episode import CHOSEN_AFTER, Episode
 from runtime.errors import UserError, one_line
 from runtime.learning.anchor import Anchor
 from runtime.learning.average import Average
+from runtime.learning.capture import Captured
+from runtime.learning.devices import load_random_states, moved, prepare_torch, random_states
 from runtime.learning.mirror import mirrored_rewards
 from runtime.learning.replay.ring import Ring
+from runtime.learning.replay.rollouts import Rollouts
+from runtime.learning.replay.sampler import Sampler
 from runtime.learning.replay.sequences import Windows
 from runtime.learning.replay.transitions import Transitions
 from runtime.learning.statistics import Statistics
@@ -47,13 +52,15 @@ class Learner:
         run = resolve.run_settings(assignments)
         assert run.reward
         self.task, self._device = task, run.device
-        _prepare_torch(run.device, run.threads)
+        prepare_torch(run.device, run.threads)
         torch.manual_seed(run.seed)
         self._rng = np.random.default_rng(run.seed)
         plugin = registry.algorithm(run.plugin)
         self._settings = resolve.algorithm_settings(plugin, task.spaces, assignments)
         self._reward = resolve.plugin_settings(registry.reward(run.reward), assignments)
         self.algorithm = plugin.cls(task.spaces, self._settings, run.device)
+        self._pretraining = self._settings.pretraining_updates * bool(run.replay_from)
+        self._captured: Captured | None = None
         self._scaling = Scaling(task.observation)
         self._inherited: dict[str, Any] = {}
         """The statistics of the run that this one started from."""
@@ -68,6 +75,8 @@ class Learner:
         if self.ring.views > 1:
             in_mirror = mirrored_rewards(piece, self._reward, self.task)
             views += [] if in_mirror is None else [in_mirror]
+        if piece.extras and not isinstance(self.sampler, Rollouts):  # another run's
+            piece = replace(piece, extras={})
         self.ring.add(piece, rewards := np.array(views))
         self._failures += piece.failed
         self._statistics.add_rewards(rewards)
@@ -83,15 +92,19 @@ class Learner:
             self._scaling.load(self._statistics.numbers())
             self._rescale = False
         while self._updates < until_updates and time.perf_counter() - started_s < SLICE_S:
-            batch, slots = self.sampler.sample(self._rng, self._statistics.reward_scale)
-            update = self.algorithm.update(batch)
-            self.sampler.picker.learn(slots, update.errors)
-            self._metrics.update(update.metrics)
+            scale = self._statistics.reward_scale
+            batch, slots = self.sampler.sample(self._rng, scale, self._updates)
+            if batch is not None:
+                update = self._update(batch)
+                self.sampler.picker.learn(slots, update.errors)
+                self._metrics.update(update.metrics)
             self._updates += 1
             self._anchor.pull(self._updates, self._failures)
             self._average.follow(self._updates)
         self._check_finite(weights := self._weights)
         arrays = {name: tensor.cpu().numpy().copy() for name, tensor in weights.items()}
+        if isinstance(self.sampler, Rollouts):
+            arrays[CHOSEN_AFTER] = np.array(self._updates)
         self._cpu_s += time.process_time() - started_cpu_s
         return Progress(self._updates, arrays, self._plain_metrics(), self._cpu_s)
 
@@ -155,17 +168,28 @@ class Learner:
     def _weights(self) -> dict[str, torch.Tensor]:
         return self._average.weights | self._scaling.numbers
 
+    def _update(self, batch: Any) -> Update:
+        algorithm: Any = self.algorithm
+        period = getattr(algorithm, "capture_period", 0) if self._device.startswith("cuda") else 0
+        method: Callable[[Any], Update] = algorithm.update
+        if self._updates < self._pretraining:
+            method = algorithm.pretrain
+        elif period and not isinstance(self.sampler, Rollouts):  # whose sizes differ
+            self._captured = self._captured or Captured(method, period, self._device)
+            return self._captured(batch)
+        return method(moved(batch, self._device))
+
     def _forget_experience(self) -> None:
         task, settings = self.task, self._settings
         mirrored = settings.mirror and bool(task.action.mirror)
         self.ring = Ring(task, settings.replay_steps, mirrored, settings.commands)
-        sampler = Windows if settings.sequence_steps else Transitions
-        self.sampler = sampler(self.ring, settings, self._scaling, self._device)
+        self.sampler = _sampler_for(settings)(self.ring, settings, self._scaling)
         self._statistics = Statistics(task.observation, settings, self._inherited)
         self._rescale = False
         self._failures: int = 0
 
     def _load_weights(self, state: bytes) -> None:
+        self._captured = None
         try:
             saved = unpack(state, only=("algorithm", "actor"))
             self.algorithm.load_state_dict(saved["algorithm"])
@@ -189,24 +213,7 @@ class Learner:
             )
 
 
-def random_states(device: str) -> dict[str, torch.Tensor]:
-    kind = torch.device(device).type
-    own = {} if kind == "cpu" else {kind: getattr(torch, kind).get_rng_state(device)}
-    return {"cpu": torch.get_rng_state(), **own}
-
-
-def load_random_states(states: Mapping[str, torch.Tensor], device: str) -> None:
-    torch.set_rng_state(states["cpu"])
-    if (kind := torch.device(device).type) != "cpu" and kind in states:
-        getattr(torch, kind).set_rng_state(states[kind], device)
-
-
-def _prepare_torch(device: str, threads: int) -> None:
-    kind, _, index = device.partition(":")
-    if kind != "cpu" and int(index or 0) >= getattr(torch, kind).device_count():
-        raise UserError(f"torch finds no {device} device on this machine; use --device cpu")
-    torch.set_num_threads(threads)
-    torch.set_flush_denormal(True)  # Adam's idle moments decay into denormals, which are slow
-    # Freeing one large block teaches glibc to keep freed memory. Otherwise it hands each update's
-    # temporaries back to the system, and faulting them in again doubles the update's cost.
-    torch.empty(30_000_000, dtype=torch.uint8)
+def _sampler_for(settings: AlgorithmSettings) -> type[Sampler]:
+    if isinstance(settings, RolloutSettings):
+        return Rollouts
+    return Windows if settings.sequence_steps else Transitions

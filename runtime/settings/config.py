@@ -8,9 +8,10 @@ import tomllib
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 
 from runtime.errors import UserError, nearest, unknown
 
@@ -140,6 +141,12 @@ def check_owners(
         raise UserError(f"unknown setting {key!r} for a run with {users}. {hint}")
 
 
+def is_fixed(field: FieldInfo) -> bool:
+    """A plugin narrows an inherited setting to one value where it has no use for it."""
+    kind = field.annotation
+    return kind == tuple[()] or (get_origin(kind) is Literal and len(get_args(kind)) == 1)
+
+
 def validate(
     model: type[Model], section: str | None, values: Mapping[str, Any], seed: int = 0
 ) -> Model:
@@ -152,6 +159,8 @@ def validate(
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, (section, *first["loc"]) if section else first["loc"]))
+        if any(is_fixed(f) for name, f in model.model_fields.items() if name in first["loc"][:1]):
+            raise UserError(f"{section} has no use for {first['loc'][0]}") from None
         problem = first["msg"].removeprefix("Value error, ")
         given = "" if first["type"] in ("value_error", "missing") else f" = {first['input']!r:.60}"
         raise UserError(f"{key}{given}: {problem[0].lower()}{problem[1:]}") from None

@@ -106,6 +106,7 @@ def pack_episode(episode: Episode, line: Line) -> bytes:
             "signals": np.stack(list(episode.signals.values())),
             "actions": episode.actions,
             "durations_s": episode.durations_s,
+            "extras": episode.extras,
         }
     )
 
@@ -116,7 +117,8 @@ def read_episode(path: Path, *, frames: bool = True) -> Episode:
         tree = unpack(path.read_bytes(), only=None if frames else facts)
         signals = dict(zip(tree["signal_names"], tree["signals"], strict=True))
         steps = tree["actions"], tree["durations_s"], Ending(tree["line"]["ended_by"])
-        return Episode(tree["line"]["kind"], tree.get("frames", {}), signals, *steps)
+        kind, extras = tree["line"]["kind"], tree.get("extras", {})
+        return Episode(kind, tree.get("frames", {}), signals, *steps, extras=extras)
 
 
 @contextlib.contextmanager

@@ -199,6 +199,7 @@ class Training(Activity):
             world_seed,
             *self.schedule.episode_limit(history),
             after_step=stream.after_step,
+            extras=dict if kind == "warmup" else self._policy.extras,
         )
 
     async def _save(self, recorder: Recorder, stream: Stream | None) -> None:

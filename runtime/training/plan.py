@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Discrete
 
-from runtime.api import Algorithm, AlgorithmSettings, Reward
+from runtime.api import Algorithm, AlgorithmSettings, Reward, RolloutSettings
 from runtime.driving import terms
 from runtime.errors import UserError
+from runtime.learning.replay.ring import capacity_of
 from runtime.settings import registry, resolve
 from runtime.settings.config import Assignment
 from runtime.settings.run import RunSettings
@@ -46,10 +47,7 @@ def make_plan(assignments: Sequence[Assignment], resumed: Run | None = None) -> 
     reuse = Reuse() if resumed else Reuse.of(run, task, reward.signals)
     task.format = _fit(task, algorithm, run)
     settings = resolve.algorithm_settings(algorithm, task.format.spaces, assignments)
-    size, within = task.format.spaces.action_size, settings.warmup_within
-    fits = len(within) == size and algorithm.cls.action_space is not Discrete
-    if within and not (fits and all(least <= most for least, most in within)):
-        raise UserError("warmup_within needs a [least, most] for each value of a continuous action")
+    _check_learning(algorithm.name, settings, run, task)
     unmirrored = ", ".join(sorted(reward.signals - task.format.signal_mirror.keys()))
     if unmirrored and settings.mirror and task.format.action.mirror:
         task.notices.append(f"Nothing is mirrored, as {unmirrored} has no known mirror image.")
@@ -82,9 +80,31 @@ def _with_task_defaults(run: RunSettings, task: Task) -> RunSettings:
     return run.model_copy(update=resolved | {"realtime": task.mode.real_time})
 
 
+def _check_learning(name: str, settings: AlgorithmSettings, run: RunSettings, task: Task) -> None:
+    spaces, within = task.format.spaces, settings.warmup_within
+    fits = len(within) == spaces.action_size and not isinstance(spaces.action, Discrete)
+    if within and not (fits and all(least <= most for least, most in within)):
+        raise UserError("warmup_within needs a [least, most] for each value of a continuous action")
+    setting, length = "sequence_steps", settings.sequence_steps
+    if isinstance(settings, RolloutSettings):
+        setting, length = "rollout_steps", settings.rollout_steps
+        if run.replay_from:
+            raise UserError(
+                f"{name} learns only from its own fresh steps, so not from --replay-from"
+            )
+    if length > (held := capacity_of(task.format, settings.replay_steps)):
+        raise UserError(f"{setting} is {length:,}, and replay holds only {held:,} steps")
+
+
+def _takes(algorithm: registry.Plugin[Algorithm], discrete: bool) -> bool:
+    return issubclass(Discrete if discrete else Box, algorithm.cls.action_space)
+
+
 def _fit(task: Task, algorithm: registry.Plugin[Algorithm], run: RunSettings) -> TaskFormat:
     """The task's format, with actions of the kind that the algorithm takes."""
-    action, discrete = task.format.action, algorithm.cls.action_space is Discrete
+    action, discrete = task.format.action, not _takes(algorithm, discrete=False)
+    if action.discrete and _takes(algorithm, discrete=True):
+        discrete |= len(action.low) == 1 or math.prod(action.choices) <= MAX_CHOICES
     if discrete and run.robot:
         action = action.model_copy(update={"grid": terms.ACTION_GRID})
     elif action.discrete and not discrete and len(action.low) > 1:
@@ -99,7 +119,7 @@ def _fit(task: Task, algorithm: registry.Plugin[Algorithm], run: RunSettings) ->
     elif discrete != action.discrete:
         needs, has = ("discrete", "continuous") if discrete else ("continuous", "discrete")
         others = registry.installed("algorithm").plugins.values()
-        fitting = [each.name for each in others if (each.cls.action_space is Discrete) != discrete]
+        fitting = [each.name for each in others if _takes(each, action.discrete)]
         hint = f" Try --plugin {' or '.join(fitting)}." if fitting else ""
         raise UserError(f"{algorithm.name} needs {needs} actions, and {run.env}'s are {has}.{hint}")
     return task.format.model_copy(update={"action": action})

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from runtime.api import AlgorithmSettings
+from runtime.api import AlgorithmSettings, RolloutSettings
 from runtime.episode import Ending
 from runtime.settings.run import RunSettings
 from runtime.storage.history import History
@@ -31,9 +31,16 @@ class Schedule:
         return self.run.budget_steps if self.stops_when_solved else self.run.steps
 
     @property
-    def piece_steps(self) -> int:
-        """Steps sent to the learner at a time: enough for the hand-over to cost little."""
-        return int(min(max(32 / (self.learning.updates_per_step or 1), 8), 128))
+    def on_policy(self) -> bool:
+        """Steps that older weights choose are wasted."""
+        return isinstance(self.learning, RolloutSettings)
+
+    def piece_due(self, history: History, sent_steps: int, ready_steps: int) -> bool:
+        """Of a running episode: a rollout's end, or enough for the hand-over to cost little."""
+        if self.on_policy:
+            return self.allowance(history, ready_steps) > self.allowance(history, sent_steps)
+        piece_steps = int(min(max(32 / (self.learning.updates_per_step or 1), 8), 128))
+        return ready_steps - sent_steps >= piece_steps
 
     def warmup_left(self, history: History) -> int:
         experience = self.imported_steps + history.steps + history.demo_steps
@@ -48,9 +55,12 @@ class Schedule:
             return 0
         rate = self.learning.updates_per_step
         steps = history.steps + history.demo_steps + running_steps
+        if isinstance(self.learning, RolloutSettings):
+            return steps // self.learning.rollout_steps
         if self.learning.learn == "between_episodes":
             steps = history.whole_tens_steps
         initial = self.imported_steps * rate if self.run.updates is None else self.run.updates
+        initial += self.learning.pretraining_updates * bool(self.run.replay_from)
         episodes = history.episodes + history.demos
         return int(initial + steps * rate + episodes * self.learning.updates_per_episode)
 

@@ -21,11 +21,13 @@ class Stream:
     async def after_step(self) -> None:
         if self._sending and self._sending.done():
             self._sending.result()  # an error in it must stop the motors too
-        if len(self._recorder) - 1 - self._sent_steps < self._schedule.piece_steps:
+        if not self._schedule.piece_due(self._history, self._sent_steps, len(self._recorder) - 1):
             return
         if self._trainer.lockstep:
             await self._trainer.catch_up()
             self._send_a_piece()
+            if self._schedule.on_policy:
+                await self._trainer.catch_up()
         else:
             self._sending = asyncio.create_task(self._send_after_the_command())
 

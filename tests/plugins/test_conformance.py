@@ -3,7 +3,7 @@ from typing import ClassVar
 import pytest
 
 from runtime import conformance
-from runtime.conformance.algorithms import Toy
+from runtime.conformance.toy import Toy
 from tests.support import ROOT
 
 SEPARATE = {"shared_encoder": False, "batch_norm": True}
@@ -19,6 +19,23 @@ class TestDdpg(conformance.AlgorithmConformance):
 
 class TestDqn(conformance.AlgorithmConformance):
     plugin = "dqn"
+
+
+class TestPpo(conformance.AlgorithmConformance):
+    plugin, updates_to_learn = "ppo", 100
+    settings: ClassVar = {"rollout_steps": 64, "epochs": 5}
+
+
+class TestDreamer(conformance.AlgorithmConformance):
+    plugin, updates_to_learn = "dreamer", 200
+    settings: ClassVar = {"sequence_steps": 3, "horizon": 2, "memory": 32, "hidden": [32]}
+    settings |= {"learning_rate": 5e-3, "actor_learning_rate": 3e-3, "latent": 4}
+    settings |= {"batch_size": 64, "reconstruction": 3, "outcomes": 3}
+
+
+class TestSacWithAVae(TestSac):
+    observations, updates_to_learn = ("image",), 200
+    settings: ClassVar = {"encoder": "vae", "hidden": [32]}
 
 
 class TestDdpgWithSeparateEncoders(TestDdpg):
@@ -38,7 +55,7 @@ class TestDqnWithEveryOtherOption(TestDqn):
 
 class TestTheRecurrentExample(conformance.AlgorithmConformance):
     plugin, observations = str(ROOT / "examples" / "recurrent_dqn.py"), ("vector",)
-    settings: ClassVar = {"sequence_steps": 2}
+    settings: ClassVar = {"sequence_steps": 3}
     updates_to_learn = 100
 
 

@@ -9,12 +9,29 @@ from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 from torch import Tensor
 
-from runtime.episode import Episode
+from runtime.episode import CHOSEN_AFTER, Episode
 from runtime.spaces.codecs import ActionCodec
 from runtime.spaces.formats import TaskFormat
 
 MAX_FRAME_BYTES = 4_200_000_000
+NOBODY = -1
+"""No weights chose that step."""
 Indices = NDArray[np.int64]
+
+
+def capacity_of(task: TaskFormat, most: int) -> int:
+    """That many frames, unless they would take too much memory."""
+    dtypes, shapes = task.observation.dtypes, _frame_shapes(task)
+    frame_bytes = sum(math.prod(s) * np.dtype(dtypes[k]).itemsize for k, s in shapes.items())
+    return min(most, MAX_FRAME_BYTES // frame_bytes)
+
+
+def _frame_shapes(task: TaskFormat) -> dict[str, tuple[int, ...]]:
+    spaces = task.spaces
+    shapes: dict[str, tuple[int, ...]] = {"vector": (spaces.vector,)} if spaces.vector else {}
+    if spaces.image:
+        shapes["image"] = spaces.image[0] // task.observation.stack, *spaces.image[1:]
+    return shapes
 
 
 class Ring:
@@ -28,14 +45,10 @@ class Ring:
         self, task: TaskFormat, most_steps: int, mirrored: bool, commands: int = 0
     ) -> None:
         self._stack, self._codec = task.observation.stack, ActionCodec(task.action)
-        spaces, dtypes = task.spaces, task.observation.dtypes
-        shapes: dict[str, tuple[int, ...]] = {"vector": (spaces.vector,)} if spaces.vector else {}
-        if spaces.image:
-            shapes["image"] = spaces.image[0] // self._stack, *spaces.image[1:]
-        frame_bytes = sum(math.prod(s) * np.dtype(dtypes[k]).itemsize for k, s in shapes.items())
-        size = self.capacity = min(most_steps, MAX_FRAME_BYTES // frame_bytes)
+        spaces, dtypes, shapes = task.spaces, task.observation.dtypes, _frame_shapes(task)
+        size = self.capacity = capacity_of(task, most_steps)
         # Each episode has one frame more than it has steps.
-        frames = self._frame_capacity = min(size + size // 8, MAX_FRAME_BYTES // frame_bytes)
+        frames = self._frame_capacity = capacity_of(task, size + size // 8)
         self._frames = {key: np.zeros((frames, *s), dtypes[key]) for key, s in shapes.items()}
 
         self.views, discrete = 1 + mirrored, isinstance(spaces.action, Discrete)
@@ -46,6 +59,7 @@ class Ring:
         self.rewards = np.zeros((self.views, size), np.float32)
         self.continues = np.zeros(size, np.float32)
         self.demonstrated = np.zeros(size, np.float32)
+        self.extras: dict[str, NDArray[Any]] = {}
         self.frame = np.zeros(size, np.int64)  # the frame at which the step began
         self.first_frame = np.zeros(size, np.int64)  # of its episode, and so that episode's id
         self.oldest = self.steps = self.episodes = self._frame_count = self._episode_frame = 0
@@ -82,6 +96,7 @@ class Ring:
         self.demonstrated[slots] = piece.kind == "demo"
         self.frame[slots] = np.arange(-count, 0) + self._frame_count - 1
         self.first_frame[slots] = self._episode_frame
+        self._add_extras(piece.extras, slots)
         self._forget_overwritten()
 
     def actions(self, view: Indices, steps: Indices) -> NDArray[Any]:
@@ -108,6 +123,15 @@ class Ring:
             taken = images.take(np.maximum(stacked, first_frame[:, None]), axis=0, mode="wrap")
             seen["image"] = taken.reshape(*frame.shape, -1, *images.shape[2:])
         return seen
+
+    def _add_extras(self, extras: dict[str, NDArray[Any]], slots: Indices) -> None:
+        for name in extras.keys() - self.extras.keys():
+            shape = self.capacity, *extras[name].shape[1:]
+            self.extras[name] = np.zeros(shape, extras[name].dtype)
+            if name == CHOSEN_AFTER:
+                self.extras[name][: self.steps] = NOBODY
+        for name, ring in self.extras.items():
+            ring[slots] = extras.get(name, NOBODY if name == CHOSEN_AFTER else 0)
 
     def _forget_overwritten(self) -> None:
         self.oldest = max(self.oldest, self.steps - self.capacity)

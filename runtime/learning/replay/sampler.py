@@ -2,14 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from runtime.api import AlgorithmSettings, Batch, Sequences
+from runtime.api import AlgorithmSettings, Batch, Rollout, Sequences
 from runtime.learning.replay.priorities import Priorities, Uniform
 from runtime.learning.replay.ring import Indices, Ring
 
@@ -22,18 +21,17 @@ class Sampler(ABC):
         ring: Ring,
         settings: AlgorithmSettings,
         scale: Callable[[Mapping[str, Tensor]], dict[str, Tensor]] = dict,
-        device: str = "cpu",
     ) -> None:
-        self._ring, self._settings, self._scale, self._device = ring, settings, scale, device
+        self._ring, self._settings, self._scale = ring, settings, scale
         self._size = settings.batch_size
         self.picker = Priorities(ring, settings) if settings.priority_exponent else Uniform(ring)
         self._views = np.outer([0, 1], np.arange(self._size) < self._size // 2)
 
     @abstractmethod
     def sample(
-        self, rng: np.random.Generator, reward_scale: float = 1.0
-    ) -> tuple[Batch | Sequences, Indices]:
-        """A batch, and its slots for the picker."""
+        self, rng: np.random.Generator, reward_scale: float = 1.0, updates: int = 0
+    ) -> tuple[Batch | Sequences | Rollout | None, Indices]:
+        """A batch for the update after this many, if there is one; and its slots for the picker."""
 
     @property
     def _view(self) -> Indices:
@@ -55,9 +53,6 @@ class Sampler(ABC):
             seen["image"][:, :mirrored] = seen["image"][:, :mirrored].flip(-1)
         seen = self._scale(seen)
         if self._settings.commands:
-            seen["commands"] = ring.commands(self._view, steps + later, ring.first_step(steps))
-        return seen if self._device == "cpu" else {k: v.to(self._device) for k, v in seen.items()}
-
-    def _tensor(self, values: NDArray[Any]) -> Tensor:
-        tensor = torch.from_numpy(values)
-        return tensor if self._device == "cpu" else tensor.to(self._device)
+            view = self._view if mirrored else np.zeros_like(steps)
+            seen["commands"] = ring.commands(view, steps + later, ring.first_step(steps))
+        return seen

@@ -1,6 +1,7 @@
 """Samples runs of consecutive steps from the ring, as `Sequences`."""
 
 import numpy as np
+import torch
 
 from runtime.api import Sequences
 from runtime.learning.replay.ring import Indices
@@ -9,7 +10,7 @@ from runtime.learning.replay.sampler import Sampler
 
 class Windows(Sampler):
     def sample(
-        self, rng: np.random.Generator, reward_scale: float = 1.0
+        self, rng: np.random.Generator, reward_scale: float = 1.0, updates: int = 0
     ) -> tuple[Sequences, Indices]:
         ring, view, (picked, weights) = self._ring, self._view, self.picker.pick(self._size, rng)
         length, first_step = self._settings.sequence_steps, ring.first_step(picked)
@@ -22,13 +23,14 @@ class Windows(Sampler):
         slots = steps % ring.capacity
         sequences = Sequences(
             observation=self._observations(starts, later),
-            action=self._tensor(ring.actions(view, steps)),
-            reward=self._tensor(ring.rewards[view, slots] / reward_scale),
-            discount=self._tensor(self._settings.gamma * ring.continues[slots]),
-            valid=self._tensor(inside.T.astype(np.float32)),
-            demonstrated=self._tensor(ring.demonstrated[slots]),
-            first=self._tensor((starts == first_step).astype(np.float32)),
-            weight=self._tensor(weights),
+            action=torch.from_numpy(ring.actions(view, steps)),
+            reward=torch.from_numpy(ring.rewards[view, slots] / reward_scale),
+            discount=torch.from_numpy(self._settings.gamma * ring.continues[slots]),
+            valid=torch.from_numpy(inside.T.astype(np.float32)),
+            demonstrated=torch.from_numpy(ring.demonstrated[slots]),
+            first=torch.from_numpy((starts == first_step).astype(np.float32)),
+            weight=torch.from_numpy(weights),
             episodes=ring.episodes,
+            updates=updates,
         )
         return sequences, picked % ring.capacity

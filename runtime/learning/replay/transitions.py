@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from runtime.api import Batch
@@ -15,7 +16,9 @@ class Transitions(Sampler):
     def _discounts(self) -> NDArray[np.float32]:
         return (self._settings.gamma ** np.arange(self._settings.n_step + 1)).astype(np.float32)
 
-    def sample(self, rng: np.random.Generator, reward_scale: float = 1.0) -> tuple[Batch, Indices]:
+    def sample(
+        self, rng: np.random.Generator, reward_scale: float = 1.0, updates: int = 0
+    ) -> tuple[Batch, Indices]:
         ring, view, (steps, weights) = self._ring, self._view, self.picker.pick(self._size, rng)
         slots, window = steps % ring.capacity, steps[:, None] + np.arange(self._settings.n_step)
         inside = self._inside(steps, window)
@@ -26,12 +29,13 @@ class Transitions(Sampler):
         seen = self._observations(steps, np.array([0 * taken, taken]))
         batch = Batch(
             observation={key: both[0] for key, both in seen.items()},
-            action=self._tensor(ring.actions(view, steps)),
-            reward=self._tensor(rewards @ self._discounts[:-1] / reward_scale),
-            discount=self._tensor(discounts),
+            action=torch.from_numpy(ring.actions(view, steps)),
+            reward=torch.from_numpy(rewards @ self._discounts[:-1] / reward_scale),
+            discount=torch.from_numpy(discounts),
             next_observation={key: both[1] for key, both in seen.items()},
-            weight=self._tensor(weights),
-            demonstrated=self._tensor(ring.demonstrated[slots]),
+            weight=torch.from_numpy(weights),
+            demonstrated=torch.from_numpy(ring.demonstrated[slots]),
             episodes=ring.episodes,
+            updates=updates,
         )
         return batch, slots

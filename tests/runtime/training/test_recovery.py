@@ -9,7 +9,7 @@ from harness.job import Job, cli, lines_of, sets
 from harness.kills import kills
 from runtime import load_policy
 from runtime.errors import UserError
-from runtime.learning import learner
+from runtime.learning import devices
 from runtime.storage.reader import Run
 from tests.support import LIGHT, command, contents, refusal
 
@@ -107,7 +107,7 @@ def test_the_random_state_is_that_of_the_learners_own_gpu(monkeypatch):
     monkeypatch.setattr(
         torch.cuda, "set_rng_state", lambda state, device="cuda": states.update({device: state})
     )
-    saved = learner.random_states("cuda:1")
+    saved = devices.random_states("cuda:1")
     states["cuda:1"] = "moved on"
-    learner.load_random_states(saved, "cuda:1")
+    devices.load_random_states(saved, "cuda:1")
     assert states == {"cuda": "of the first", "cuda:1": "of the second"}
