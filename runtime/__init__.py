@@ -1,16 +1,30 @@
 """A robot learns to drive a taped lane. Importing this registers `CozmoDriver-v0`."""
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
 if TYPE_CHECKING:
     from runtime.acting.trained import TrainedPolicy
+    from runtime.storage.rows import OnEpisode, StoredRun
 
 gymnasium.register(
     "CozmoDriver-v0", entry_point="runtime.gym.cozmo_driver:CozmoDriver", max_episode_steps=450
 )
+
+
+def train(
+    *, on_episode: "OnEpisode | None" = None, quiet: bool = False, **settings: Any
+) -> "StoredRun":
+    """Train as the main command does. Any setting is a keyword, as are run_dir, preset and config.
+
+    `plugin`, `reward` and `robot` may be classes, and `env` a function that makes an env.
+    `on_episode` gets each episode's row once that is saved, and ends the run by returning True.
+    """
+    from runtime.foreground import script
+
+    return script.train(settings, on_episode, quiet)
 
 
 def load_policy(run: str | os.PathLike[str], *, best: bool = False) -> "TrainedPolicy":

@@ -12,6 +12,7 @@ from unittest import mock
 import numpy as np
 from gymnasium.spaces import Box
 
+import runtime
 from hardware.cozmo.body import COZMO
 from harness.job import sets
 from runtime.cli import app
@@ -23,7 +24,8 @@ from runtime.storage.lines import Line
 ROOT = Path(__file__).parents[1]
 FIXTURES = Path(__file__).with_name("fixtures")
 
-LIGHT = sets(hidden=[16], batch_size=8, updates_per_step=0.5, warmup_steps=5)
+SMALL = {"hidden": [16], "batch_size": 8, "updates_per_step": 0.5, "warmup_steps": 5}
+LIGHT = sets(**SMALL)
 """A learner that costs little, for tests that are not about learning."""
 REHEARSAL = ["--operator", "manual", "--port", 0, *LIGHT]
 QUICK = ["--port", 0, *LIGHT, *sets(test_episodes=0)]
@@ -48,6 +50,12 @@ def command(*args, check=True):
             done = CompletedProcess(args, exit.code or 0, out.getvalue(), err.getvalue())
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done
+
+
+def train(**settings):
+    """`runtime.train`, quietly, with a learner that is ready at once."""
+    with mock.patch("runtime.learning.process.PROCESSES", LEARNERS):
+        return runtime.train(**{"port": 0, "quiet": True, "test_episodes": 0} | settings)
 
 
 def refusal(*args):

@@ -156,4 +156,7 @@ class Dreamer(nn.Module):
         else:
             assert self.world.vector
             rows = observations["vector"][now:], self.world.vector(imagined)
-        return {"what happened": rows[0], "imagined from the first,\ngiven the actions": rows[1]}
+        return {
+            "what happened": rows[0],
+            "what it imagined from the first step on, given the actions": rows[1],
+        }

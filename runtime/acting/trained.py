@@ -23,14 +23,15 @@ SLACK = 0.5
 class TrainedPolicy:
     """Greedy. A `--pixels` policy takes `env.render()`, and stacks the frames itself.
 
-    It remembers what it needs of earlier steps, until `reset`.
+    It remembers what it needs of earlier steps, until `reset`. With `action_repeat`, it gives each
+    action that many times, so call it at every step of the plain env.
     """
 
     def __init__(self, run: Run, *, best: bool = False) -> None:
         self.run = run
         stored = carried_over(run, ["plugin"])
         plugin = registry.algorithm(resolve.run_settings(stored).plugin)
-        settings = resolve.algorithm_settings(plugin, run.task.spaces, stored)
+        self.settings = settings = resolve.algorithm_settings(plugin, run.task.spaces, stored)
         self.weights = run.weights(best=best)
         with torch.random.fork_rng(devices=[]):  # the caller's random numbers are not ours to use
             algorithm = plugin.cls(run.task.spaces, settings, "cpu")
@@ -45,12 +46,16 @@ class TrainedPolicy:
 
     def reset(self) -> None:
         self._frames: list[Frame] = []
+        self._held: list[Any] = []
         self.acting.begin(EpisodeContext(False, 0, 0, np.random.default_rng(0)))
 
     def __call__(self, observation: Any) -> Any:
         """Raises a ValueError for what is not an observation of this run's task."""
-        with torch_on_one_thread():
-            return self.run.task.action.for_env(self.acting.act(self._frame(observation)))
+        if not self._held:
+            with torch_on_one_thread():
+                action = self.acting.act(self._frame(observation))
+            self._held = [action] * self.run.settings["action_repeat"]
+        return self.run.task.action.for_env(self._held.pop())
 
     def _frame(self, observation: Any) -> Frame:
         layout = self.run.task.observation

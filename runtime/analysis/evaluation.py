@@ -25,7 +25,17 @@ from runtime.supervision.supervisor import Supervisor
 from runtime.training.tasks import Setup
 
 FIRST_EPISODE = 2**31  # far from the run's own episode numbers, so that the starts are new
-KEPT = ("env", "env_options", "pixels", "frames", "frame_size", "episode_steps", "reward", "robot")
+KEPT: tuple[str, ...] = (
+    "env",
+    "env_options",
+    "pixels",
+    "frames",
+    "frame_size",
+    "episode_steps",
+    "reward",
+    "robot",
+)
+KEPT += ("action_repeat",)
 AFRESH = ("realtime", "operator", "hands_free", "seed", "host", "port")
 """How the run was paced and supervised does not carry over."""
 

@@ -60,7 +60,13 @@ def to_onnx(policy: TrainedPolicy) -> tuple[bytes, float]:
     outputs = [_name("action", field.path) for field in task.action.fields] or ["action"]
     if states.size:
         inputs["state"] = states[:-1]
-    model = _exported(module, inputs, outputs + ["next_state"] * bool(states.size))
+    examples, batch = {name: each[:2] for name, each in inputs.items()}, torch.export.Dim("batch")
+    named, repeat = (
+        outputs + ["next_state"] * bool(states.size),
+        policy.run.settings["action_repeat"],
+    )
+    metadata = {"rate_hz": f"{task.pace[0]:g}"} if task.pace else {"action_repeat": str(repeat)}
+    model = exported(module, examples, [{0: batch}] * len(inputs), named, metadata)
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     theirs = np.hstack([each.reshape(len(frames), -1) for each in session.run(outputs, inputs)])
 
@@ -100,17 +106,22 @@ def _actions_and_states(
     return np.array(in_turn), torch.cat(states).numpy()
 
 
-def _exported(module: nn.Module, inputs: dict[str, NDArray[Any]], outputs: list[str]) -> bytes:
-    batch = torch.export.Dim("batch")
+def exported(
+    module: nn.Module,
+    examples: dict[str, NDArray[Any]],
+    free_sizes: list[Any],
+    outputs: list[str],
+    metadata: dict[str, str],
+) -> bytes:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists what torchvision would add
     try:
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
                 module,
-                ([torch.from_numpy(each[:2]) for each in inputs.values()],),
-                input_names=list(inputs),
+                ([torch.from_numpy(each) for each in examples.values()],),
+                input_names=list(examples),
                 output_names=outputs,
-                dynamic_shapes=([{0: batch}] * len(inputs),),
+                dynamic_shapes=(free_sizes,),
                 dynamo=True,
                 verbose=False,
             )
@@ -120,6 +131,7 @@ def _exported(module: nn.Module, inputs: dict[str, NDArray[Any]], outputs: list[
     assert program
     for node in program.model.graph:
         node.metadata_props.clear()  # stack traces, with this machine's paths
+    program.model.metadata_props.update(metadata)
     model: bytes = program.model_proto.SerializeToString()
     return model
 

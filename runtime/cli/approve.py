@@ -9,7 +9,12 @@ Moved = Annotated[str | None, text("Where that file of the run's is now.", "FILE
 
 
 def approve(
-    ctx: Context, run: RunDir, plugin: Moved = None, reward: Moved = None, robot: Moved = None
+    ctx: Context,
+    run: RunDir,
+    plugin: Moved = None,
+    reward: Moved = None,
+    robot: Moved = None,
+    env: Moved = None,
 ) -> None:
     """Allow the code that a run names to be imported. Read it first."""
     from contextlib import closing
@@ -29,8 +34,8 @@ def approve(
         file = getattr(resolve.run_settings(moved), role)
         if not (registry.is_file(file) and registry.is_file(stored.settings[role] or "")):
             raise UserError(f"--{role} is for a .py file of the run's that has moved")
-        found = registry.FINDERS[role](file)
-        if found.settings.model_fields and found.name not in stored.settings:
+        found = registry.FINDERS[role](file) if role != "env" else None
+        if found and found.settings.model_fields and found.name not in stored.settings:
             raise UserError(f"{given} offers {found.name}, which {run} was not made with")
         trust.remember_own({role: file})
         with closing(Store(stored.path, lock(stored.path), stored.warn)) as store:

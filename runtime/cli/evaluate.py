@@ -37,8 +37,8 @@ def evaluate(
     from runtime.acting.trained import TrainedPolicy
     from runtime.analysis.evaluation import Evaluation, task_settings
     from runtime.analysis.film import film
-    from runtime.cli.foreground import Foreground
     from runtime.driving.task import as_robot
+    from runtime.foreground.job import Foreground
     from runtime.storage import files, outputs
     from runtime.storage.reader import Run, to_stderr
     from runtime.training.tasks import set_up

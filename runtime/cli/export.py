@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from runtime.cli import options
-from runtime.errors import require_extra
+from runtime.errors import UserError, require_extra
 
 
 def export(
@@ -15,10 +15,14 @@ def export(
 ) -> None:
     """Write a policy as ONNX, and episodes for Minari."""
     require_extra("export", "export", "onnx", "onnxruntime", "onnxscript", "minari", "h5py")
+    from hardware.robot import body_of
     from runtime.acting.trained import TrainedPolicy
+    from runtime.analysis.onnx_driver import to_driver
     from runtime.analysis.onnx_export import to_onnx
+    from runtime.settings import registry
     from runtime.storage import files, outputs
-    from runtime.storage.reader import Run
+    from runtime.storage.carry import carried_over
+    from runtime.storage.reader import Run, to_stderr
 
     policy = TrainedPolicy(Run(run), best=best)
     out = out or outputs.default_place(policy.run.path, files.EXPORT)
@@ -28,6 +32,15 @@ def export(
     print(f"Policy: {path} (within {difference:.1e} of torch under onnxruntime)")
     if policy.acting.state.size:
         print("It remembers: give `state` zeros at first, and then the `next_state` that it gave.")
+    if policy.run.settings["robot"]:
+        try:
+            robot = registry.robot(carried_over(policy.run, ["robot"])[0].value)
+            driver = to_driver(policy, body_of(robot.cls))
+        except UserError as error:
+            to_stderr(f"driver.onnx is left out: {error}")
+        else:
+            outputs.write({(path := out / "driver.onnx"): driver})
+            print(f"Driver: {path} (from the camera's own picture to the motors)")
     if minari:
         from runtime.analysis.minari_export import DATASET_ID, to_minari
 

@@ -33,7 +33,7 @@ Reward = Annotated[
 ]
 Robot = Annotated[str | None, text("sim (default), cozmo, pycozmo, or a .py file.", "NAME")]
 Address = Annotated[str | None, text("Where the robot or its app listens.", "HOST:PORT")]
-Env = Annotated[str | None, text("A Gymnasium env to train on, instead of a robot.", "ID")]
+Env = Annotated[str | None, text("A Gymnasium id or a .py file, instead of a robot.", "ID")]
 Pixels = Annotated[bool, Option("--pixels", help="Observe the env's rendered picture.")]
 Track = Annotated[
     str | None,

@@ -14,6 +14,6 @@ def resume(
     sets: options.Set = None,
 ) -> None:
     """Go on with a run, with its own settings."""
-    from runtime.cli.training import go_on
+    from runtime.foreground.training import go_on
 
     raise typer.Exit(go_on(run, options.gather(context.params)))

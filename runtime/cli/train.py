@@ -40,8 +40,8 @@ def train(
     With no command, this trains: in the simulator, until it laps, unless told otherwise.
     """
     if not context.invoked_subcommand:
-        from runtime.cli.training import start
+        from runtime.foreground.training import start
 
-        raise typer.Exit(start(options.gather(context.params), run_dir))
+        raise typer.Exit(start(options.gather(context.params), run_dir).exit_code)
     if any(map(options.is_given, context.params.values())):
         raise typer.BadParameter(f"options go after the command {context.invoked_subcommand}")

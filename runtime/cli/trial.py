@@ -14,7 +14,7 @@ def trial(run_dir: Path, table: str, sweep_pid: int) -> None:
     """One run of a sweep. It saves and exits if the sweep's process has gone."""
     import psutil
 
-    from runtime.cli import training
+    from runtime.foreground import training
     from runtime.settings.config import from_table
     from runtime.storage.files import holds_run
 
@@ -30,4 +30,4 @@ def trial(run_dir: Path, table: str, sweep_pid: int) -> None:
     if holds_run(run_dir):
         raise typer.Exit(training.go_on(run_dir, [], summary=False))
     assignments = from_table(json.loads(table) | {"port": 0})
-    raise typer.Exit(training.start(assignments, run_dir, summary=False))
+    raise typer.Exit(training.start(assignments, run_dir, summary=False).exit_code)

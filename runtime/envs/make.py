@@ -7,6 +7,7 @@ import os
 import random
 import sys
 import warnings
+from pathlib import Path
 from typing import Any, cast
 
 import gymnasium
@@ -22,6 +23,7 @@ from gymnasium.wrappers import OrderEnforcing
 from pydantic import TypeAdapter, ValidationError
 
 from runtime.errors import UserError, missing_extra, one_line, unknown
+from runtime.settings import registry
 
 Env = gymnasium.Env[Any, Any]
 
@@ -32,7 +34,7 @@ def make_env(name: str, options: dict[str, Any], *, render: bool, seed: int = 0)
         for variable, value in [("SDL_VIDEODRIVER", "dummy"), ("SDL_AUDIODRIVER", "dummy")]:
             os.environ.setdefault(variable, value)
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    module, _, env_id = name.rpartition(":")
+    module, _, env_id = ("", "", "") if registry.is_file(name) else name.rpartition(":")
     if ":" in module:
         raise UserError(f"an env is written Name-v0 or module:Name-v0, not {name!r}")
     try:
@@ -44,7 +46,11 @@ def make_env(name: str, options: dict[str, Any], *, render: bool, seed: int = 0)
                 torch.default_generator.manual_seed(seed)
             if module and "gym" in sys.modules and env_id not in gymnasium.registry:
                 _adopt(sys.modules["gym"], env_id)
-            env = _make(env_id, options)
+            env = (
+                _from_file(Path(name), options)
+                if registry.is_file(name)
+                else _make(env_id, options)
+            )
         if render:
             env.reset(seed=0)
             if "rgb_array" not in env.metadata.get("render_modes", ()) or env.render() is None:
@@ -112,6 +118,20 @@ def _make(env_id: str, options: dict[str, Any]) -> Env:
             wrapper.env = OldSignatures(wrapper.env)
             return env
         wrapper = wrapper.env
+    return OldSignatures(env)
+
+
+def _from_file(path: Path, options: dict[str, Any]) -> Env:
+    if not path.is_file():
+        raise UserError(f"there is no env file {path}")
+    try:
+        make = registry.import_file(path).make_env
+    except (Exception, SystemExit) as error:
+        raise UserError(f"{path} gives no make_env(): {one_line(error)}") from None
+    if not _takes(make, "render_mode"):  # then it must choose one itself
+        options = {name: value for name, value in options.items() if name != "render_mode"}
+    if not isinstance(env := make(**options), gymnasium.Env):
+        raise UserError(f"the env's function gave a {type(env).__name__}, not a gymnasium.Env")
     return OldSignatures(env)
 
 

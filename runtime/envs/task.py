@@ -1,10 +1,12 @@
 """Any Gymnasium env as a task."""
 
 import asyncio
+import math
 import threading
 import time
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from runtime.envs.make import make_env, seed_globals
 from runtime.envs.numbers import from_info, number_of
 from runtime.episode import INFO, Ending
 from runtime.errors import ObservationError, UserError
+from runtime.settings.registry import is_file
 from runtime.settings.run import RunSettings
 from runtime.spaces.actions import ActionFormat
 from runtime.spaces.formats import TaskFormat
@@ -42,14 +45,18 @@ class EnvTask:
         """The env's calls wait here for the thread that made it, which is not the event loop's."""
         self.closed = threading.Event()
         self.mode = mode
-        self._name, self._frame_size = run.env, run.frame_size
-        self._step_s = 1 / (env.metadata.get("render_fps") or 15)
+        self._name, self._frame_size = (
+            Path(run.env).name if is_file(run.env) else run.env,
+            run.frame_size,
+        )
+        self._repeat = run.action_repeat
+        self._step_s = self._repeat / (env.metadata.get("render_fps") or 15)
         self._due_s = 0.0
         self._steps = 0
         self._info_names = sorted(name for name in wanted if name.startswith(INFO))
         assumed_limit = max(ENDLESS_LIMIT_STEPS, run.episode_steps or 0)
         spec = env.spec or EnvSpec("Unnamed")
-        limit = int(spec.max_episode_steps or assumed_limit)
+        limit = math.ceil((spec.max_episode_steps or 0) / self._repeat) or assumed_limit
         self.goal = Goal(limit, mean_return=spec.reward_threshold)
 
         space = env.observation_space
@@ -120,11 +127,16 @@ class EnvTask:
         self.env.observation_space.seed(seed)
         self._steps = 0
         observation, info = self.env.reset(seed=seed)
-        return self._moment(observation, 0.0, info, None)
+        return self._moment(observation, [0.0], info, None)
 
     def _step(self, action: NDArray[Any]) -> Moment:
-        result = self.env.step(self.format.action.for_env(action))
-        observation, reward, terminated, truncated, info = result
+        rewards = []
+        for _ in range(self._repeat):
+            result = self.env.step(self.format.action.for_env(action))
+            observation, reward, terminated, truncated, info = result
+            rewards.append(reward)
+            if terminated or truncated:
+                break
         self._steps += 1
         ended_by = Ending.TERMINATED if terminated else Ending.TIME_LIMIT if truncated else None
         if self._steps == self.goal.time_limit_steps and not (ended_by or self._said_limit):
@@ -133,11 +145,13 @@ class EnvTask:
                 f"The env names no time limit, so an episode is cut at {self._steps:,} steps."
                 " episode_steps can raise that."
             )
-        return self._moment(observation, reward, info, ended_by)
+        return self._moment(observation, rewards, info, ended_by)
 
-    def _moment(self, observation: Any, reward: Any, info: Any, ended_by: Ending | None) -> Moment:
+    def _moment(
+        self, observation: Any, rewards: list[Any], info: Any, ended_by: Ending | None
+    ) -> Moment:
         try:
-            signals = {"env_reward": number_of(reward, "reward")}
+            signals = {"env_reward": sum(number_of(each, "reward") for each in rewards)}
             signals |= {name: from_info(info, name) for name in self._info_names}
             if self._frame_size:
                 frame = {"image": frame_of(self.env.render(), self._frame_size)}

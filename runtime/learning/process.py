@@ -5,9 +5,12 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import traceback
+from collections.abc import Iterator
 from multiprocessing.connection import Connection
+from types import ModuleType
 from typing import Any, Self
 
 from runtime.errors import UserError
@@ -28,7 +31,8 @@ class LearnerProcess:
         self._process = PROCESSES.Process(
             target=_serve, args=(theirs,), name="learner", daemon=True
         )
-        self._process.start()
+        with _main_hidden():
+            self._process.start()
         theirs.close()
         self.pid = self._process.pid
         self._thread = Worker("learner")
@@ -66,6 +70,16 @@ class LearnerProcess:
 
     def _death(self) -> Exception:
         return self._failure or UserError("the learner process died; `resume` goes on from here")
+
+
+@contextlib.contextmanager
+def _main_hidden() -> Iterator[None]:
+    """A spawned process would first run the caller's script again. The learner needs none of it."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
 
 
 def _serve(pipe: Connection) -> None:

@@ -95,13 +95,17 @@ robot: Callable[[str], Plugin[api.Robot]] = partial(_find, "robot")
 FINDERS: dict[str, Callable[[str], Plugin[Any]]]
 FINDERS = {"plugin": algorithm, "reward": reward, "robot": robot}
 """By the setting that names each kind of plugin."""
+ROLES = (*FINDERS, "env")
+"""The settings that may name a file."""
+PRESEEDED: dict[bytes, dict[str, Any]] = {}
+"""What a file with this source has among its globals before it runs."""
 
 
 def _from_file(kind: Kind, path: Path) -> Plugin[Any]:
     if not path.is_file():
         raise UserError(f"there is no {kind} file {path}")
     try:
-        offered = _offers(_import_file(path), kind, str(path))
+        offered = _offers(import_file(path), kind, str(path))
     except (Exception, SystemExit) as error:
         raise UserError(f"{path} failed to load: {_describe(error)}") from error
     if len(offered) != 1:
@@ -113,14 +117,15 @@ def _from_file(kind: Kind, path: Path) -> Plugin[Any]:
 
 
 @cache
-def _import_file(path: Path) -> ModuleType:
+def import_file(path: Path) -> ModuleType:
     # A name of its own, so that a file called random.py shadows nothing.
     name = f"{api.PROJECT}_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    module.__dict__.update(PRESEEDED.get(source := path.read_bytes(), {}))
     # From the source itself: a cached .pyc need not be the code that the user has read.
-    exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    exec(compile(source, path, "exec"), module.__dict__)
     return module
 
 

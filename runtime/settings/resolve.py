@@ -23,6 +23,7 @@ def run_settings(assignments: Sequence[Assignment]) -> RunSettings:
         (run.updates and not run.replay_from, "--updates needs experience: give --replay-from RUN"),
         (run.frames and run.env and not run.pixels, "frames is for a robot or --pixels"),
         (run.frame_size and not run.pixels, "frame_size is for an --env with --pixels"),
+        (run.action_repeat > 1 and not run.env, "action_repeat is for an --env, not for a robot"),
         (run.env and attended, "an operator and --hands-free are for robots, not for an env"),
     ]:
         if wrong:
@@ -30,6 +31,7 @@ def run_settings(assignments: Sequence[Assignment]) -> RunSettings:
     resolved: dict[str, Any] = {
         "plugin": run.plugin,
         "reward": run.reward or ("env" if run.env else DEFAULT_DRIVING_REWARD),
+        "env": run.env,
         "robot": None if run.env else run.robot or DEFAULT_ROBOT,
     }
     for key, reference in resolved.items():  # so that resume finds them from anywhere

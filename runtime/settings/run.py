@@ -23,7 +23,7 @@ class RunSettings(Settings, str_min_length=1, ser_json_inf_nan="constants"):
     robot: str | None = None
     """A name, or a .py file. Default: sim."""
     env: str | None = None
-    """A Gymnasium id, to train on instead of a robot."""
+    """A Gymnasium id, or a .py file with make_env(), to train on instead of a robot."""
     env_options: Annotated[dict[str, Any], AS_STORED] = Field(default_factory=dict)
     """Keyword arguments for gymnasium.make."""
     pixels: bool = False
@@ -32,6 +32,8 @@ class RunSettings(Settings, str_min_length=1, ser_json_inf_nan="constants"):
     """Frames in an observation from a robot or from --pixels. Default: 2."""
     frame_size: int | None = Field(default=None, ge=16, le=256)
     """Side of a frame from --pixels. Default: 64."""
+    action_repeat: int = Field(default=1, ge=1, le=100)
+    """An env carries out each action this many times, which counts as one step."""
     realtime: bool = False
     """Run a simulator or an env at its real speed."""
     operator: Literal["auto", "manual"] | None = None

@@ -7,6 +7,7 @@ def upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
     if manifest["format"] == 1:
         _from_format_1(manifest["settings"])
         manifest["task"]["pace"] = (15, 150) if manifest["settings"]["robot"] else None
+    manifest["settings"].setdefault("action_repeat", 1)
     if manifest["settings"]["robot"] == "sim":
         _with_later_settings(manifest["settings"]["sim"])
     return manifest

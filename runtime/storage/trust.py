@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from runtime.errors import UserError
-from runtime.settings import registry
+from runtime.settings import given, registry
 from runtime.settings.config import at_home
 from runtime.storage import files, ledger
 from runtime.storage.reader import Run
@@ -71,13 +71,13 @@ def checked(run: Run, settings: Table) -> dict[str, Any]:
                 f"{run.path} would run {unread}, which you have not run or approved."
                 f" Read that code and, if you trust it, run: {_approval(run)}"
             )
-        if code.setting in registry.FINDERS:
+        if code.name == settings.get(code.setting) and registry.is_file(code.name):
             (file,) = code.files
             usable[code.setting] = str(file)
             # So that the copies which a run now takes of it are trusted too.
             ledger.remember(*code.contents)
             ledger.remember(*Code(code.setting, str(file), code.files).contents)
-            if not Path(code.name).is_file():
+            if not (Path(code.name).is_file() or code.name.endswith(given.SUFFIX)):
                 run.warn(
                     f"{code.name} has gone, so the run's own copy is used. If it has moved, run:"
                     f" {_approval(run)} --{code.setting} FILE"
@@ -86,7 +86,7 @@ def checked(run: Run, settings: Table) -> dict[str, Any]:
 
 
 def named_by(settings: Table, run: Run | None = None) -> Iterator[Code]:
-    for setting in registry.FINDERS:
+    for setting in registry.ROLES:
         if registry.is_file(name := settings.get(setting) or ""):
             file = Path(name)
             if run and not file.is_file():
@@ -99,9 +99,13 @@ def named_by(settings: Table, run: Run | None = None) -> Iterator[Code]:
             yield Code(setting, name, (file.resolve(),))
     # An env's options count too: some envs make another env, and ours takes plugin files.
     for text in texts([settings.get("env"), settings.get("env_options")]):
-        if registry.is_file(text):
+        if registry.is_file(text) and text != settings.get("env"):
             yield Code("env", text, (Path(at_home(text)).resolve(),))
-        if ":" in text and (found := tuple(_module_files(module := text.partition(":")[0]))):
+        if (
+            ":" in text
+            and not registry.is_file(text)
+            and (found := tuple(_module_files(module := text.partition(":")[0])))
+        ):
             yield Code("env", module, found)
 
 

@@ -52,7 +52,7 @@ async def open_training(
     place.run.warn = notices.tell
     closing.callback((writer := Writer(place)).close)
     notices.log = writer.log
-    named = {role: place.run.settings[role] for role in registry.FINDERS}
+    named = {role: place.run.settings[role] for role in registry.ROLES}
     await writer(place.update_settings, plan.table | named)  # not the run's own copies
     for role in named:
         if registry.is_file(plan.table[role] or ""):

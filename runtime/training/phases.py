@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from runtime.episode import Ending, Episode, Kind
 from runtime.errors import RefusedError
 from runtime.learning.trainer import Trainer
 from runtime.storage.history import History
+from runtime.storage.lines import Line
 from runtime.storage.writer import Writer
 from runtime.supervision.activity import Activity, Outcome, Spawn
 from runtime.supervision.commands import Command, Offer
@@ -57,6 +59,8 @@ class Training(Activity):
         self._unsaved: Recorder | None = None
         self._committing = False
         self._saved: asyncio.Future[None] = asyncio.Future()
+        self.ends_the_run: Callable[[Line], Awaitable[bool]] | None = None
+        """Is asked after each episode, while the robot stands."""
 
     async def open(self, *, again: bool = False) -> None:
         """Take the history and the learner's state from the run directory."""
@@ -92,7 +96,12 @@ class Training(Activity):
                 await self._wait.caught_up()
             elif supervisor.state.driver:
                 supervisor.hold(None)
+                number = self.history.next_number
                 await self._play_episode(spawn)
+                if self.ends_the_run and self.history.next_number > number:
+                    supervisor.hold("waiting")
+                    if await self.ends_the_run(self.history.lines[-1]):
+                        return
             else:
                 supervisor.hold(None)
                 supervisor.changed.clear()

@@ -64,6 +64,7 @@ def new_plan(typed: Sequence[Assignment]) -> Plan:
     if not run.start_from:
         return make_plan(typed)
     inherited = ["plugin", *(key for key in ("frames", "frame_size") if getattr(run, key))]
+    inherited += ["action_repeat"] if run.env else []
     return make_plan(carried_over(Run(run.start_from), inherited, typed))
 
 

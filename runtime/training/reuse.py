@@ -1,10 +1,11 @@
 """What a new run takes from older ones: weights (`--from`) and experience (`--replay-from`)."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Self
 
 from runtime.errors import UserError
+from runtime.settings import given
 from runtime.settings.run import RunSettings
 from runtime.storage.files import read_episode
 from runtime.storage.reader import Run
@@ -36,9 +37,14 @@ class Reuse:
 
 
 def _episodes(run: Run, settings: RunSettings, signals: frozenset[str]) -> list[Path]:
-    theirs, ours = run.settings["env"] or "a robot", settings.env or "a robot"
-    if theirs != ours:
+    theirs, ours = (
+        PureWindowsPath(env or "a robot").name for env in (run.settings["env"], settings.env)
+    )
+    # Two pickles of one function may differ. Their spaces are checked in any case.
+    if theirs != ours and not (theirs.endswith(given.SUFFIX) and ours.endswith(given.SUFFIX)):
         raise UserError(f"{run.path} holds experience of {theirs}, not of {ours}")
+    if (repeat := run.settings["action_repeat"]) != settings.action_repeat:
+        raise UserError(f"{run.path} has action_repeat {repeat}, not {settings.action_repeat}")
     if (options := run.settings["env_options"]) != settings.env_options:
         raise UserError(f"{run.path} has env_options {options}, not {settings.env_options}")
     if lacking := signals - set(run.task.signals):

@@ -14,7 +14,8 @@ import numpy as np
 from runtime.analysis.report.curves import curves
 from runtime.analysis.report.figures import Picture
 from runtime.analysis.report.groups import Contest, Group, comparable, contests, differing, shown
-from runtime.analysis.report.record import Record
+from runtime.analysis.report.record import Record, sections_of
+from runtime.errors import UserError
 from runtime.storage import outputs
 
 RESAMPLES = 10_000
@@ -41,6 +42,12 @@ def write_report(records: list[Record], out: Path, extra: Sequence[Section] = ()
         )
         sections.append(Section("Learning" + heading, (), list(curves(task, suffix)), note))
         sections.append(_driving(task, suffix)._replace(title="Driving" + heading))
+        for count, group in enumerate(task.groups, start=1):
+            several = len(task.groups) > 1
+            section = _model(group, suffix + f"-group-{count}" * several)
+            sections.append(
+                section._replace(title="Model" + (f": {group.label}" if several else heading))
+            )
     sections.append(_settings([group for task in tasks for group in task.groups]))
     sections.append(Section("Runs", _runs(tasks)))
 
@@ -103,6 +110,24 @@ def _driving(task: Contest, suffix: str) -> Section:
     why = "" if best.score is None else ", which has the best score"
     note = f"From {best.run.path.name}{why}." if len(driven) > 1 else ""
     return Section("", pictures=list(driving_pictures(best, suffix)), note=note)
+
+
+def _model(group: Group, suffix: str) -> Section:
+    record = max(group.records, key=lambda each: -math.inf if each.score is None else each.score)
+    _, algorithm, _ = sections_of(settings := record.run.settings)
+    if not (
+        record.run.task.spaces.image or any(settings[x].get("sequence_steps") for x in algorithm)
+    ):
+        return Section("")  # and torch need not be imported
+    from runtime.analysis.report.illustration import illustration
+
+    try:
+        drawn = illustration(record, suffix)
+    except UserError as error:
+        record.run.warn(f"the model is left out: {error}")
+        return Section("")
+    note = f"From {record.run.path.name}." if len(group.records) > 1 else ""
+    return Section("", pictures=[drawn] if drawn else [], note=note)
 
 
 def _settings(groups: list[Group]) -> Section:

@@ -61,6 +61,9 @@ def task_of(settings: Mapping[str, Any], signals: Collection[str]) -> Flat:
     robot, _, reward = sections_of(settings)
     if settings["env"]:
         task = flattened(settings, ["env", "env_options"])
+        task["env"] = (
+            PureWindowsPath(task["env"]).name if registry.is_file(task["env"]) else task["env"]
+        )
         longer = (settings["episode_steps"] or 0) > ENDLESS_LIMIT_STEPS
         return task | ({"episode_steps": settings["episode_steps"]} if longer else {})
     by_reward = ["reward", *reward] if measure_of(signals) is RETURN else []
@@ -85,7 +88,7 @@ class Record:
         """With a mark of each plugin file's contents, as it may have been edited between runs."""
         stored = self.run.settings
         flat = flattened(stored, [key for key in stored if key not in INCIDENTAL])
-        for role in registry.FINDERS:
+        for role in registry.ROLES:
             if registry.is_file(named := stored[role] or ""):
                 flat[role] = PureWindowsPath(named).name
                 copy = files.code_copy(self.run.path, role, named)

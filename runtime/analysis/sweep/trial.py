@@ -40,7 +40,7 @@ def stop_all() -> None:
 
 def luggage(table: Table) -> dict[str, bytes]:
     """The plugin files and older runs that these settings name."""
-    plugins = filter(registry.is_file, (table[key] or "" for key in registry.FINDERS))
+    plugins = filter(registry.is_file, (table[key] or "" for key in registry.ROLES))
     runs = {r: zipped(Run(r).path) for r in (table["start_from"], *table["replay_from"]) if r}
     return runs | {name: Path(name).read_bytes() for name in plugins}
 
@@ -57,7 +57,7 @@ def run_away(table: Table, carried: dict[str, bytes]) -> bytes:
             else:
                 unzip(data, path)
             moved[name] = str(path)
-        local: Table = {k: moved.get(table[k], table[k]) for k in (*registry.FINDERS, "start_from")}
+        local: Table = {k: moved.get(table[k], table[k]) for k in (*registry.ROLES, "start_from")}
         local["replay_from"] = [moved[run] for run in table["replay_from"]]
         run_here(table | local, Path(scratch, "run"))
         return zipped(Path(scratch, "run"))

@@ -46,11 +46,13 @@ def test_eval_measures_another_track_and_changes_nothing(solved_run, tmp_path):
 def test_an_export_drives_without_torch_and_minari_loads_its_episodes(
     solved_run, tmp_path, monkeypatch
 ):
-    command("export", solved_run, "--minari", "--out", tmp_path)
+    exported = command("export", solved_run, "--minari", "--out", tmp_path)
     example = [sys.executable, "-X", "importtime", ROOT / "examples" / "drive_onnx.py"]
     done = subprocess.run([*example, tmp_path / "policy.onnx"], capture_output=True, text=True)
     assert int(re.search(r"Drove (\d+) mm", done.stdout)[1]) > 1000
     assert not re.search(r"\| +torch$", done.stderr, re.MULTILINE)
+
+    assert "Driver:" in exported.stdout
 
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     dataset = minari.load_dataset("episodes-v0")

@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from runtime.cli.keys import KEYS
+from runtime.foreground.keys import KEYS
 from runtime.supervision.controls import Controls
 from runtime.threads import Worker
 
@@ -22,8 +22,10 @@ PLAIN_LINE_S = 5.0
 class Display:
     """Writes on a thread of its own, because a terminal or a pipe can block."""
 
-    def __init__(self, *, to_stderr: bool) -> None:
-        self._console = Console(stderr=to_stderr, highlight=False, markup=False)
+    def __init__(self, *, to_stderr: bool, quiet: bool) -> None:
+        self._console = Console(
+            stderr=to_stderr, quiet=quiet, highlight=False, markup=False, force_jupyter=False
+        )
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._thread = Worker("display")
         self._stop: dict[str, Any] | None = None
@@ -35,7 +37,7 @@ class Display:
         written_s, last_line = time.monotonic(), ""
         while True:
             status = controls.status()
-            if self._console.is_interactive:
+            if self._console.is_interactive and not self._console.quiet:
                 await self._thread.submit(self._draw, status)
             elif time.monotonic() - written_s > PLAIN_LINE_S and headline(status) != last_line:
                 written_s, last_line = time.monotonic(), headline(status)

@@ -1,9 +1,9 @@
-"""What the main command and `resume` share."""
+"""What the main command, `resume` and `runtime.train` share."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from runtime.errors import UserError
 from runtime.learning.process import LearnerProcess
@@ -11,7 +11,9 @@ from runtime.preload import preload
 from runtime.settings.config import Assignment
 
 if TYPE_CHECKING:
+    from runtime.storage.lines import Line
     from runtime.storage.reader import Run
+    from runtime.storage.rows import OnEpisode
     from runtime.storage.store import Store
     from runtime.task import Task
     from runtime.training.phases import Training
@@ -22,7 +24,26 @@ LAUNCH = "runtime.training.launch"
 """Importing it takes a second, which the learner spends on its own imports."""
 
 
-def start(assignments: Sequence[Assignment], run_dir: Path | None, *, summary: bool = True) -> int:
+class Caller(NamedTuple):
+    """A script that trains."""
+
+    on_episode: "OnEpisode | None"
+    quiet: bool
+
+
+class Ended(NamedTuple):
+    exit_code: int
+    run_dir: Path | None
+    """None if it was ended before anything was written."""
+
+
+def start(
+    assignments: Sequence[Assignment],
+    run_dir: Path | None,
+    caller: Caller | None = None,
+    *,
+    summary: bool = True,
+) -> Ended:
     with LearnerProcess() as learner:
         from runtime.storage.claim import check_free
 
@@ -31,7 +52,13 @@ def start(assignments: Sequence[Assignment], run_dir: Path | None, *, summary: b
         preload(LAUNCH)
         from runtime.training.plan import new_plan
 
-        return _train(learner, new_plan(assignments), run_dir, summary)
+        return _train(
+            learner,
+            new_plan(assignments),
+            run_dir,
+            summary and not (caller and caller.quiet),
+            caller,
+        )
 
 
 def go_on(run_dir: Path, changes: Sequence[Assignment], *, summary: bool = True) -> int:
@@ -51,7 +78,7 @@ def go_on(run_dir: Path, changes: Sequence[Assignment], *, summary: bool = True)
 
         _check_changes(run, changes)
         plan = make_plan(carried_over(run, RunSettings.model_fields, changes), run)
-        return _train(learner, plan, Store(run.path, held, run.warn), summary)
+        return _train(learner, plan, Store(run.path, held, run.warn), summary).exit_code
 
 
 def _check_changes(run: "Run", changes: Sequence[Assignment]) -> None:
@@ -73,28 +100,40 @@ def _check_changes(run: "Run", changes: Sequence[Assignment]) -> None:
 
 
 def _train(
-    learner: LearnerProcess, plan: "Plan", place: "Store | Path | None", summary: bool
-) -> int:
-    """Returns the exit code."""
-    from runtime.cli.foreground import Foreground
+    learner: LearnerProcess,
+    plan: "Plan",
+    place: "Store | Path | None",
+    summary: bool,
+    caller: Caller | None = None,
+) -> Ended:
+    import numpy as np
 
-    training = None
+    from runtime.foreground.job import Foreground
+    from runtime.storage.rows import row_of
+    from runtime.training.launch import open_training
+
+    training, (on_episode, quiet) = None, caller or Caller(None, False)
+
+    async def ends_the_run(line: "Line") -> bool:
+        assert on_episode
+        answer = await foreground.callers_thread.submit(on_episode, row_of(line))
+        return isinstance(answer, bool | np.bool_) and bool(answer)  # a lambda may return anything
+
+    async def prepare() -> "Training":
+        nonlocal training
+        training = await open_training(
+            plan, learner, place, foreground.supervisor, foreground.notices, exits
+        )
+        training.ends_the_run = ends_the_run if on_episode else None
+        return training
+
     with ExitStack() as exits:
         exits.callback(plan.task.close)
-        exits.callback((foreground := Foreground(plan.task, plan.settings)).close)
-        from runtime.training.launch import open_training
-
-        async def prepare() -> "Training":
-            nonlocal training
-            training = await open_training(
-                plan, learner, place, foreground.supervisor, foreground.notices, exits
-            )
-            return training
-
-        exit_code = foreground.run(prepare)
+        exits.callback((foreground := Foreground(plan.task, plan.settings, quiet=quiet)).close)
+        exit_code = foreground.run(prepare, aside=bool(caller))
     if training and summary:
         _summarise(training, plan.task)
-    return exit_code
+    return Ended(exit_code, training.stored.path if training else None)
 
 
 def _summarise(training: "Training", task: "Task") -> None:

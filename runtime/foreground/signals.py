@@ -25,6 +25,9 @@ class Signals:
         self, loop: asyncio.AbstractEventLoop, close: Callable[[], None], stop: Callable[[], None]
     ) -> Iterator[None]:
         """A signal calls `close` on the loop. If the loop is stuck, it calls `stop` and exits."""
+        if threading.current_thread() is not threading.main_thread():  # only that one gets any
+            yield
+            return
         heard = threading.Event()
 
         def pass_on(number: int) -> None:
@@ -53,7 +56,7 @@ class Signals:
         handled = [n for n in SIGNALS if before[n] is not signal.SIG_IGN or n == signal.SIGINT]
         ours, pythons = socket.socketpair()
         pythons.setblocking(False)
-        signal.set_wakeup_fd(pythons.fileno(), warn_on_full_buffer=False)
+        wakeup = signal.set_wakeup_fd(pythons.fileno(), warn_on_full_buffer=False)
         threading.Thread(target=listen, name="signals", daemon=True).start()
         for number in handled:
             signal.signal(number, handle)
@@ -62,7 +65,7 @@ class Signals:
         finally:
             for number in handled:
                 signal.signal(number, before[number])
-            signal.set_wakeup_fd(-1)
+            signal.set_wakeup_fd(wakeup)
             pythons.close()
 
     def interrupt_main_thread(self) -> None:
