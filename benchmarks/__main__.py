@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import homes, learning, micro, realtime, reuse, scale, unaided
+from benchmarks import homes, learners, learning, micro, realtime, reuse, scale, unaided
 from benchmarks.table import HEADER
 
 SUITES = {
@@ -24,6 +24,10 @@ SUITES = {
         learning.classic,
         learning.untuned_envs,
         learning.presets,
+        learners.dreamer,
+        learners.memory,
+        learners.vae,
+        learners.ppo,
         micro.updates,
         micro.gpu,
         micro.acting,

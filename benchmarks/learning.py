@@ -97,7 +97,7 @@ def classic(folder: Path) -> Iterator[Row]:
         scores, episodes = span(r["score"] for r in ours), span(len(r["curve"]) for r in ours)
         yield Row(f"{plugin}, {env}, score at {steps:,} steps", f"{scores}; {episodes} episodes")
 
-        peer = [peer_classic(env, seed, target, every) for seed in TUNING_SEEDS[:3]]
+        peer = [peer_classic(plugin, env, seed, target, every) for seed in TUNING_SEEDS[:3]]
         hits = [next((t for t in r["tests"] if t["mean"] >= target), None) for r in ours]
         mine = [(hit or result)["cpu_s"] for hit, result in zip(hits, ours, strict=True)]
         theirs = [result["cpu_s"] for result in peer]

@@ -116,10 +116,10 @@ def _until_solved(
 
 
 @remembered
-def against_the_clock(home: str, seed: int) -> Result:
+def against_the_clock(home: str, seed: int, **settings: object) -> Result:
     with tempfile.TemporaryDirectory() as run:
         options = ["--seed", seed, "--run-dir", run, "--port", 0, *sets(test_episodes=0)]
-        with Job("--realtime", "--home", home, *options) as job:
+        with Job("--realtime", "--home", home, *options, *sets(**settings)) as job:
             return _until_solved(job, Path(run), seed, lambda: None, home)
 
 

@@ -42,8 +42,10 @@ class PpoSettings(RolloutSettings, EncodingSettings):
 
     @classmethod
     def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
-        defaults = {"hidden": (64, 64), "gamma": 0.95, "replay_steps": 100_000}
-        return {**cls.encoder_for(spaces), **defaults, "shift": 0}
+        defaults = {**cls.encoder_for(spaces), "shift": 0, "hidden": (64, 64)}
+        if isinstance(spaces.action, Discrete):
+            defaults |= {"gamma": 0.98, "gae_lambda": 0.95, "epochs": 6}
+        return defaults | {"replay_steps": 100_000}
 
 
 class Actor(nn.Module):
@@ -78,8 +80,7 @@ class Ppo(nn.Module):
         def explore(observation: Observation) -> Noted:
             outputs, choices = self.actor.head(self.actor.encoder(observation)), self.actor.choices
             drawn = choices.draw(outputs)
-            extras = {"drawn": drawn, "log_prob": choices.log_prob(outputs, drawn)}
-            return Noted(choices.action(drawn), extras)
+            return Noted(choices.action(drawn), {"outputs": outputs, "drawn": drawn})
 
         return Policy(explore if context.explore else self.actor)
 
@@ -87,16 +88,15 @@ class Ppo(nn.Module):
         s, choices, count = self.settings, self.actor.choices, len(rollout.reward)
         advantages, returns = self._advantages_and_returns(rollout)
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        drawn = rollout.extras["drawn"]
+        old_log_prob = choices.log_prob(rollout.extras["outputs"], drawn).detach()
         for _ in range(s.epochs):
             order = torch.randperm(count, device=returns.device)
             for rows in order.tensor_split(max(1, round(count / s.batch_size))):
                 features = self.actor.encoder({k: v[rows] for k, v in rollout.observation.items()})
                 outputs = self.actor.head(features)
-                log_prob = choices.log_prob(outputs, rollout.extras["drawn"][rows])
-                ratio, advantage = (
-                    (log_prob - rollout.extras["log_prob"][rows]).exp(),
-                    advantages[rows],
-                )
+                ratio = (choices.log_prob(outputs, drawn[rows]) - old_log_prob[rows]).exp()
+                advantage = advantages[rows]
                 clipped = ratio.clamp(1 - s.clip, 1 + s.clip)
                 policy_loss = -torch.minimum(ratio * advantage, clipped * advantage).mean()
                 value_loss = (self.value(features)[:, 0] - returns[rows]).square().mean()

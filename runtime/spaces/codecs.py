@@ -104,8 +104,9 @@ class ActionCodec:
     def __call__(self, actions: Tensor) -> Tensor:
         """From a batch of the algorithm's actions to the task's."""
         if self._layout.discrete:
-            values = actions[:, None] // self._places % self._choices + self._first
-            return values.to(self._dtype).reshape(-1, *self._layout.shape)
+            if len(self._layout.low) > 1:
+                actions = actions[:, None] // self._places % self._choices
+            return (actions + self._first).to(self._dtype).reshape(-1, *self._layout.shape)
         if self._grid is not None:
             return self._grid[actions]
         scaled = torch.addcmul(self._middle, actions, self._radius).clamp(self._low, self._high)
