@@ -1,8 +1,9 @@
-PYTHON ?= python3
+# The export extra's libraries have no build for a later Python yet.
+PYTHON ?= $(or $(shell command -v python$(shell cat .python-version)),python3)
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # The release that the figures in docs/ were measured with.
-TORCH := torch==2.13.0
+TORCH := torch==2.16.0
 
 .PHONY: run test lint
 

@@ -83,7 +83,8 @@ async def _load(url: str) -> list[float]:
         sockets = [await session.ws_connect(f"{url}/ws") for _ in range(CLIENTS - 1)]
         names = ["api", *(f"viewer {n}" for n in range(CLIENTS - 2))]
         tasks = [
-            asyncio.create_task(work) for work in (stall(session), *map(watch, sockets, names))
+            asyncio.create_task(work)
+            for work in (stall(session), *map(watch, sockets, names, strict=True))
         ]
         while time.monotonic() < end_s:
             await asyncio.sleep(random.uniform(0.8, 2))

@@ -63,7 +63,7 @@ class Robot(Protocol):
     Every method is called on the event loop, and none may block it.
     """
 
-    Settings: ClassVar[type["BaseModel"]]
+    Settings: ClassVar[type[BaseModel]]
     signals: ClassVar[frozenset[str]]
 
     def __init__(self, settings: Any) -> None: ...

@@ -15,8 +15,8 @@ gymnasium.register(
 
 
 def train(
-    *, on_episode: "OnEpisode | None" = None, quiet: bool = False, **settings: Any
-) -> "StoredRun":
+    *, on_episode: OnEpisode | None = None, quiet: bool = False, **settings: Any
+) -> StoredRun:
     """Train as the main command does. Any setting is a keyword, as are run_dir, preset and config.
 
     `plugin`, `reward` and `robot` may be classes, and `env` a function that makes an env.
@@ -27,7 +27,7 @@ def train(
     return script.train(settings, on_episode, quiet)
 
 
-def load_policy(run: str | os.PathLike[str], *, best: bool = False) -> "TrainedPolicy":
+def load_policy(run: str | os.PathLike[str], *, best: bool = False) -> TrainedPolicy:
     """The latest greedy policy of a run directory, or the one that tested best.
 
     Call `policy.reset()` before each episode. `policy(observation)` then maps the env's own

@@ -32,6 +32,10 @@ def one_line(value: object, most: int = 300) -> str:
     return " ".join(str(value).split())[:most]
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
     return UserError(f"unknown {kind} {name!r}. {nearest(name, known)}".strip())
 

@@ -6,11 +6,9 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from runtime.errors import UserError
-
-T = TypeVar("T")
 
 
 class Worker:
@@ -34,7 +32,7 @@ class Worker:
     def busy_s(self) -> float:
         return time.monotonic() - since_s if (since_s := self._busy_since_s) else 0.0
 
-    def submit(self, function: Callable[..., T], *args: object) -> asyncio.Future[T]:
+    def submit[T](self, function: Callable[..., T], *args: object) -> asyncio.Future[T]:
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
 
         def job() -> None:
@@ -62,7 +60,7 @@ class Worker:
             self._thread.join()
 
 
-def settle(future: asyncio.Future[T], result: T, error: Exception | None = None) -> None:
+def settle[T](future: asyncio.Future[T], result: T, error: Exception | None = None) -> None:
     """Nobody may be waiting for it any more, and asyncio is not to complain about that."""
     if error and not future.done():
         future.set_exception(error)

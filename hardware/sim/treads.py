@@ -24,7 +24,7 @@ class Treads:
         self._commands.append((self._obeyed(left_mm_s), self._obeyed(right_mm_s)))
         spread = self._mechanics.delay_spread_steps
         command = self._commands[self._rng.integers(spread + 1) if spread else 0]
-        left, right = map(_ramp, self.speeds_mm_s, command)
+        left, right = map(_ramp, self.speeds_mm_s, command, strict=True)
         self.speeds_mm_s = left[0], right[0]
         return left[1], right[1]
 

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Update:
-    metrics: "Mapping[str, Tensor | float]"
+    metrics: Mapping[str, Tensor | float]
     """Scalars to log, such as losses."""
-    errors: "Tensor | None" = None
+    errors: Tensor | None = None
     """(B,): TD errors, needed if `priority_exponent` is above 0."""
 
 
@@ -38,14 +38,14 @@ class EpisodeContext:
 class Noted:
     """What `Policy.act` returns to attach something to its step, such as a log-probability."""
 
-    result: "Tensor | tuple[Tensor, Tensor]"
-    extras: "Mapping[str, Tensor]"
+    result: Tensor | tuple[Tensor, Tensor]
+    extras: Mapping[str, Tensor]
     """Each (1, ...), and alike at every step. They are stored, and come back in a `Rollout`."""
 
 
 @dataclass(frozen=True)
 class Policy:
-    act: "Callable[[Observation], Tensor | tuple[Tensor, Tensor] | Noted]"
+    act: Callable[[Observation], Tensor | tuple[Tensor, Tensor] | Noted]
     """Maps a batch of one observation to a batch of one action, and to the next memory if the
     actor has one. Runs without gradients.
     """
@@ -73,7 +73,7 @@ class Algorithm(Protocol):
     action_space: ClassVar[type[Box | Discrete] | tuple[type[Box | Discrete], ...]]
     """With both, it gets the kind that the task has."""
 
-    actor: "nn.Module"
+    actor: nn.Module
     """Maps an `Observation` to greedy actions, and holds every weight that `policy` uses.
 
     To remember, give it an attribute `memory_size`. While it acts, its observation then has

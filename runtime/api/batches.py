@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-Observation: TypeAlias = "Mapping[str, Tensor]"
+type Observation = Mapping[str, Tensor]
 """A batch of observations: "image", uint8 (B, C, H, W), or "vector", float32 (B, D), or both.
 
 With the setting `commands`, also "commands", (B, commands, A): the policy's last actions, oldest
@@ -22,17 +22,17 @@ class Batch:
     """
 
     observation: Observation
-    action: "Tensor"
+    action: Tensor
     """float32 (B, A) from -1 to 1, or int64 (B,)."""
-    reward: "Tensor"
+    reward: Tensor
     """(B,): the discounted sum over k steps, where k is `n_step` or what the episode had left."""
-    discount: "Tensor"
+    discount: Tensor
     """(B,): gamma ** k, or 0 where the episode failed within those steps."""
     next_observation: Observation
     """k steps later."""
-    weight: "Tensor"
+    weight: Tensor
     """(B,): for the loss; all 1 without priorities."""
-    demonstrated: "Tensor"
+    demonstrated: Tensor
     """(B,): 1 where a person chose the action, else 0."""
     episodes: int
     """How many episodes replay has been given, for schedules that count in them."""
@@ -48,19 +48,19 @@ class Sequences:
 
     observation: Observation
     """(T + 1, B, ...): before the first step, and after each."""
-    action: "Tensor"
+    action: Tensor
     """(T, B, A), or (T, B)."""
-    reward: "Tensor"
+    reward: Tensor
     """(T, B)."""
-    discount: "Tensor"
+    discount: Tensor
     """(T, B): gamma, or 0 where the episode failed."""
-    valid: "Tensor"
+    valid: Tensor
     """(T, B): 1, and 0 once the episode has ended. Its last step then repeats as padding."""
-    demonstrated: "Tensor"
+    demonstrated: Tensor
     """(T, B)."""
-    first: "Tensor"
+    first: Tensor
     """(B,): 1 where it begins with its episode, so that an empty memory is the true one."""
-    weight: "Tensor"
+    weight: Tensor
     """(B,)."""
     episodes: int
     updates: int = 0
@@ -75,13 +75,13 @@ class Rollout:
 
     observation: Observation
     """(N, ...)."""
-    action: "Tensor"
-    reward: "Tensor"
-    discount: "Tensor"
+    action: Tensor
+    reward: Tensor
+    discount: Tensor
     next_observation: Observation
-    goes_on: "Tensor"
+    goes_on: Tensor
     """(N,): 1 where the next row is the very next step of the same episode, else 0."""
-    extras: "Mapping[str, Tensor]"
+    extras: Mapping[str, Tensor]
     """(N, ...): what the policy attached to each step."""
     episodes: int
     updates: int

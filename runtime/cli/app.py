@@ -41,7 +41,7 @@ def run() -> None:
         message, code = error.format_message(), 2
     except (UserError, RobotError) as error:
         message, code = str(error), 1
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt, typer.Abort:
         sys.exit(130)
     typer.echo(f"error: {message}", err=True)
     sys.exit(code)

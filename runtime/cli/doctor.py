@@ -65,7 +65,7 @@ def doctor(
         raise typer.Exit(0 if asyncio.run(check()) else 1)
 
 
-def _lane(readings: "list[Reading]") -> "Finding":
+def _lane(readings: list[Reading]) -> Finding:
     from hardware.doctor import Finding
     from runtime.driving.lane_tracker import UNREADABLE, LaneTracker
 
@@ -80,6 +80,6 @@ def _lane(readings: "list[Reading]") -> "Finding":
     return Finding("lane", True, f"{sure} Hands-free would refuse. {UNREADABLE}")
 
 
-def _as_config(found: "Calibration") -> str:
+def _as_config(found: Calibration) -> str:
     lines = [f"{name} = {value}" for name, value in found._asdict().items() if value is not None]
     return "\n".join(["# Measured by `doctor --move`.", "[sim]", *lines, ""])

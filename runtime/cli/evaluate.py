@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from runtime.cli import options
-from runtime.errors import UserError
+from runtime.errors import UserError, counted
 from runtime.preload import preload
 
 
@@ -71,7 +71,7 @@ def evaluate(
 
 def _table(results: dict[str, Any]) -> str:
     laps = f", {results['lapped']} lapped" if "lapped" in results else ""
-    rows = [f"{results['episodes']} episodes{laps}"]
+    rows = [f"{counted(results['episodes'], 'episode')}{laps}"]
     rows.append(" " * 16 + "".join(f"{name:>10}" for name in ("mean", "std", "min", "max")))
     for name, figures in results.items():
         if isinstance(figures, dict):

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from runtime.cli import options
-from runtime.errors import UserError, require_extra
+from runtime.errors import UserError, counted, require_extra
 
 
 def export(
@@ -45,5 +45,5 @@ def export(
         from runtime.analysis.minari_export import DATASET_ID, to_minari
 
         count = to_minari(policy.run, out)
-        print(f"Dataset: {out / DATASET_ID}, {count} episodes")
+        print(f"Dataset: {out / DATASET_ID}, {counted(count, 'episode')}")
         print(f'Load it with MINARI_DATASETS_PATH={out} and minari.load_dataset("{DATASET_ID}")')

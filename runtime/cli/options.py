@@ -53,7 +53,7 @@ Config = Annotated[Path | None, path("Settings from a TOML file.", "FILE")]
 Set = Annotated[list[str] | None, text("Any setting that `plugins` lists.", "KEY=VALUE", "--set")]
 
 
-def gather(given: Mapping[str, Any]) -> "list[Assignment]":
+def gather(given: Mapping[str, Any]) -> list[Assignment]:
     """From a command's options. In rising order of precedence: preset, file, flags, --set."""
     from runtime.settings import config
     from runtime.settings.run import RunSettings

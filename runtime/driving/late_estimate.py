@@ -15,7 +15,7 @@ class LateEstimate:
         self._owed: tuple[LaneTracker, Reading] | None = None
         self._signals: dict[str, float] = {}
 
-    def put_off(self, tracker: "LaneTracker", reading: Reading) -> None:
+    def put_off(self, tracker: LaneTracker, reading: Reading) -> None:
         self._owed, self._signals = (tracker, reading), {}
 
     def promised_to(self, moment: Moment) -> Moment:

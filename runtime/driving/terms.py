@@ -41,12 +41,12 @@ def goal_of(body: Body, lap_mm: float | None) -> Goal:
     return Goal(limit_steps, advance_mm, lap_mm)
 
 
-def observation_space(body: Body, frames: int) -> "Box[Any]":
+def observation_space(body: Body, frames: int) -> Box[Any]:
     height, width, channels = (*body.frame_shape, 1)[:3]
     return Box(0, 255, (frames * channels, height, width), np.uint8)
 
 
-def action_space() -> "Box[Any]":
+def action_space() -> Box[Any]:
     return Box(np.array([0, -1], np.float32), np.array([1, 1], np.float32))
 
 

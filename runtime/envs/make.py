@@ -64,8 +64,8 @@ def make_env(name: str, options: dict[str, Any], *, render: bool, seed: int = 0)
     except gymnasium.error.DependencyNotInstalled as error:
         if "box2d" in str(error).lower():
             raise UserError(
-                f"{missing_extra(name, 'envs')}. Where that brings no Box2D, as on Python 3.14,"
-                " build it: pip install swig, then pip install --no-build-isolation box2d-py"
+                f"{missing_extra(name, 'envs')}. Then compile Box2D:"
+                " pip install --no-build-isolation box2d-py"
             ) from None
         if "pygame" in str(error).lower():
             raise missing_extra(name, "envs") from None

@@ -13,7 +13,7 @@ from runtime.errors import ObservationError, one_line
 def number_of(value: Any, name: str) -> float:
     try:
         number = float(value.item() if hasattr(value, "item") else np.asarray(value).item())
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         number = math.nan
     if not math.isfinite(number):
         raise ObservationError(f"{name} is {one_line(value, 60)}, not one finite number")
@@ -25,6 +25,6 @@ def from_info(info: Any, name: str) -> float:
     for key in name.removeprefix(INFO).split("."):
         try:
             info = info[key if isinstance(info, Mapping) else int(key)]
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             return math.nan
     return number_of(info, name)

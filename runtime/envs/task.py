@@ -100,7 +100,7 @@ class EnvTask:
         self.closed.set()
 
     @cached_property
-    def _codec(self) -> "ObservationCodec":
+    def _codec(self) -> ObservationCodec:
         from runtime.spaces.codecs import ObservationCodec  # it needs torch
 
         return ObservationCodec(self.format.observation)

@@ -5,7 +5,6 @@ import os
 import random
 import signal
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -23,11 +22,11 @@ from runtime.threads import torch_on_one_thread
 
 def train(settings: dict[str, Any], on_episode: OnEpisode | None, quiet: bool) -> StoredRun:
     preset, file, run_dir = (settings.pop(key, None) for key in ("preset", "config", "run_dir"))
-    with tempfile.TemporaryDirectory(prefix="cozmo-rl-") as folder, _leaving_no_trace():
+    with given.scratch_folder() as folder, _leaving_no_trace():
         assignments = [
             *(config.from_preset(preset) if preset else []),
             *(config.from_file(Path(file).expanduser()) if file else []),
-            *_assignments(settings, Path(folder)),
+            *_assignments(settings, folder),
         ]
         place = Path(run_dir).expanduser() if run_dir else None
         ended = training.start(assignments, place, training.Caller(on_episode, quiet))

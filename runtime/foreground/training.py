@@ -27,7 +27,7 @@ LAUNCH = "runtime.training.launch"
 class Caller(NamedTuple):
     """A script that trains."""
 
-    on_episode: "OnEpisode | None"
+    on_episode: OnEpisode | None
     quiet: bool
 
 
@@ -81,7 +81,7 @@ def go_on(run_dir: Path, changes: Sequence[Assignment], *, summary: bool = True)
         return _train(learner, plan, Store(run.path, held, run.warn), summary).exit_code
 
 
-def _check_changes(run: "Run", changes: Sequence[Assignment]) -> None:
+def _check_changes(run: Run, changes: Sequence[Assignment]) -> None:
     from runtime.settings.resolve import run_settings
     from runtime.storage.carry import drives_our_env, safety_settings
 
@@ -101,8 +101,8 @@ def _check_changes(run: "Run", changes: Sequence[Assignment]) -> None:
 
 def _train(
     learner: LearnerProcess,
-    plan: "Plan",
-    place: "Store | Path | None",
+    plan: Plan,
+    place: Store | Path | None,
     summary: bool,
     caller: Caller | None = None,
 ) -> Ended:
@@ -114,12 +114,12 @@ def _train(
 
     training, (on_episode, quiet) = None, caller or Caller(None, False)
 
-    async def ends_the_run(line: "Line") -> bool:
+    async def ends_the_run(line: Line) -> bool:
         assert on_episode
         answer = await foreground.callers_thread.submit(on_episode, row_of(line))
         return isinstance(answer, bool | np.bool_) and bool(answer)  # a lambda may return anything
 
-    async def prepare() -> "Training":
+    async def prepare() -> Training:
         nonlocal training
         training = await open_training(
             plan, learner, place, foreground.supervisor, foreground.notices, exits
@@ -136,7 +136,7 @@ def _train(
     return Ended(exit_code, training.stored.path if training else None)
 
 
-def _summarise(training: "Training", task: "Task") -> None:
+def _summarise(training: Training, task: Task) -> None:
     from runtime.analysis.film import film
     from runtime.driving.task import as_robot
     from runtime.storage import files, outputs

@@ -60,7 +60,7 @@ class LearnerProcess:
         try:
             self._pipe.send((method, args))
             answer = self._pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise self._death() from None
         if isinstance(answer, Exception):
             self._failure = answer

@@ -8,7 +8,7 @@ import tomllib
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
@@ -18,7 +18,6 @@ from runtime.errors import UserError, nearest, unknown
 PRESETS = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("presets/*.toml"))}
 MAX_FILE_BYTES = 1_000_000
 
-Model = TypeVar("Model", bound=BaseModel)
 Origin = Literal["typed", "file", "run"]
 Sections = list[tuple[str | None, type[BaseModel]]]
 """Models of settings under their sections' names. The run's own has none."""
@@ -74,14 +73,14 @@ def parse_value(text: str) -> Any:
         return _WORDS[text.lower()]
     try:
         return at_home(tomllib.loads(f"value = {text}")["value"])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pass
     try:
         with warnings.catch_warnings(action="ignore"):  # the parser's, about what is no Python
             value = ast.literal_eval(text)
         bare_commas = isinstance(value, tuple) and not text.startswith("(")
         return at_home(text if bare_commas else json.loads(json.dumps(value)))
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, RecursionError, MemoryError:
         return at_home(text)
 
 
@@ -147,7 +146,7 @@ def is_fixed(field: FieldInfo) -> bool:
     return kind == tuple[()] or (get_origin(kind) is Literal and len(get_args(kind)) == 1)
 
 
-def validate(
+def validate[Model: BaseModel](
     model: type[Model], section: str | None, values: Mapping[str, Any], seed: int = 0
 ) -> Model:
     for name, value in values.items():  # pydantic would take `true` for the number 1

@@ -4,8 +4,11 @@ So the learner's process, the run's own copy, `resume`, `eval` and approval need
 """
 
 import base64
+import contextlib
 import hashlib
 import re
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +38,19 @@ HOOK = """
 def cozmo_rl_{kind}s():
     return {{{name!r}: given}}
 """
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """For the files. An error names what was given, and not its file, which is gone by then."""
+    with tempfile.TemporaryDirectory(prefix="cozmo-rl-") as name:
+        folder = Path(name).resolve()
+        try:
+            yield folder
+        except UserError as error:
+            file = rf"{re.escape(str(folder))}.\w+.([\w-]+?)(-[0-9a-f]{{8}})?{re.escape(SUFFIX)}"
+            error.args = (re.sub(file, r"\1", str(error)),)
+            raise
 
 
 def reference_to(role: str, given: Any, folder: Path) -> str:

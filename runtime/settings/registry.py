@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Generic, Literal, TypeVar, cast
+from typing import Any, Literal, cast
 
 import pluggy
 from pydantic import BaseModel
@@ -17,7 +17,6 @@ from pydantic import BaseModel
 from runtime import api
 from runtime.errors import UserError, one_line, unknown
 
-T = TypeVar("T")
 Kind = Literal["algorithm", "reward", "robot"]
 
 _REQUIRED: dict[Kind, tuple[str, ...]] = {
@@ -28,7 +27,7 @@ _REQUIRED: dict[Kind, tuple[str, ...]] = {
 
 
 @dataclass(frozen=True)
-class Plugin(Generic[T]):
+class Plugin[T]:
     name: str
     provider: str
     """The module or file that offers it."""

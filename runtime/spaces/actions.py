@@ -82,7 +82,7 @@ class ActionFormat(BaseModel, frozen=True):
     def spans(self) -> list[slice]:
         """Where each field is in the flat row."""
         ends = np.cumsum([0, *(math.prod(field.shape) for field in self.fields)]).tolist()
-        return list(map(slice, ends, ends[1:]))
+        return list(map(slice, ends, ends[1:], strict=False))
 
     def for_env(self, action: NDArray[Any]) -> Any:
         """An executed action as a member of the env's own space."""

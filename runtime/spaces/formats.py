@@ -24,7 +24,7 @@ class TaskFormat(BaseModel, frozen=True):
         seen, action = self.observation, self.action
         return Spaces(seen.image, seen.vector, action.algorithm_space, action.motors)
 
-    def check_fits(self, task: "TaskFormat", owner: str) -> None:
+    def check_fits(self, task: TaskFormat, owner: str) -> None:
         """Raises UserError unless `owner`, made on this task, sees and acts as `task` does."""
         for what, theirs, ours in [
             ("observations", self._declared_observations, task._declared_observations),
@@ -34,13 +34,13 @@ class TaskFormat(BaseModel, frozen=True):
             if theirs != ours:
                 raise UserError(f"{owner} has other {what} {theirs}, not {ours}")
 
-    def converting_like(self, source: "TaskFormat") -> Self:
+    def converting_like(self, source: TaskFormat) -> Self:
         """This task, seen and acted on as in a run that fits it. Its weights rely on that."""
         observation = source.observation.model_copy(update={"stack": self.observation.stack})
         action = self.action.model_copy(update=source.action.model_dump(include={"low", "high"}))
         return self.model_copy(update={"observation": observation, "action": action})
 
-    def stores_like(self, other: "TaskFormat") -> bool:
+    def stores_like(self, other: TaskFormat) -> bool:
         """An episode of one means the same to the other."""
         return self._stored == other._stored
 

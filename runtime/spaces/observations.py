@@ -64,11 +64,11 @@ class Part(BaseModel, frozen=True):
         """A copy of this part of an observation. Raises ObservationError if it is unusable."""
         try:
             given = reduce(operator.getitem, self.path, observation)
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise ObservationError(f"{self.name} is missing") from None
         try:
             values = np.asarray(given)
-        except (ValueError, TypeError, RuntimeError):
+        except ValueError, TypeError, RuntimeError:
             values = np.array(None)
         if values.dtype.kind not in "biuf":
             raise ObservationError(f"{self.name} is not an array of numbers: {one_line(given, 60)}")

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
+from runtime.errors import counted
 from runtime.storage.lines import Line
 from runtime.storage.reader import Run
 
-Row: TypeAlias = dict[str, Any]
-OnEpisode: TypeAlias = Callable[[Row], object]
+type Row = dict[str, Any]
+type OnEpisode = Callable[[Row], object]
 
 
 def row_of(line: Line) -> Row:
@@ -38,4 +39,6 @@ class StoredRun:
         return str(self.path)
 
     def __repr__(self) -> str:
-        return f"<run {self.path}: {len(self.episodes):,} episodes{', solved' * self.solved}>"
+        return (
+            f"<run {self.path}: {counted(len(self.episodes), 'episode')}{', solved' * self.solved}>"
+        )

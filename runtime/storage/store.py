@@ -119,7 +119,7 @@ class Store:
     def check_undo(self, number: int) -> None:
         try:
             unpack(self.undo_points()[number].path.read_bytes(), only=(), verify=True)
-        except (KeyError, DamagedError):
+        except KeyError, DamagedError:
             raise RefusedError(f"the state before episode {number} is damaged or gone") from None
 
     def undo(self, number: int, replacement: tuple[Episode, Line] | None = None) -> None:

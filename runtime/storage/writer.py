@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from typing import ParamSpec, TypeVar
 
 import structlog
 from structlog.processors import JSONRenderer, TimeStamper, add_log_level, format_exc_info
@@ -13,9 +12,6 @@ from runtime.storage.files import disk_errors
 from runtime.storage.store import Store
 from runtime.threads import Worker
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
 
 class Writer:
     def __init__(self, store: Store) -> None:
@@ -24,7 +20,7 @@ class Writer:
             self, [add_log_level, TimeStamper(fmt="iso"), format_exc_info, JSONRenderer()]
         )
 
-    def __call__(
+    def __call__[**P, T](
         self, write: Callable[P, T], *args: P.args, **kwargs: P.kwargs
     ) -> asyncio.Future[T]:
         """Once asked for, a write happens even if its caller is cancelled."""

@@ -23,7 +23,7 @@ START_S = 0.3
 
 
 class Transition(NamedTuple):
-    state: "ControlState"
+    state: ControlState
     ended_by: Ending | None = None
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from runtime.driving.task import as_robot
+from runtime.errors import counted
 from runtime.settings.resolve import DEFAULT_ROBOT
 from runtime.storage.history import History
 from runtime.supervision.activity import Outcome
@@ -31,9 +32,10 @@ def outcome_of(
     finished = schedule.finished(history) and not (tests.number or schedule.test_due(history))
     verdict = "Not solved within the budget" if _may_solve(schedule, task) else "Finished"
     verdict = "Saved" if not finished else "Solved" if history.solved else verdict
-    effort = f"{history.steps:,} steps in {history.episodes:,} episodes"
+    effort = f"{counted(history.steps, 'step')} in {counted(history.episodes, 'episode')}"
     if robot := as_robot(task):
-        effort += f", {history.driving_s:,.0f} s of driving, {history.stops + robot.calls} stops"
+        stops = counted(history.stops + robot.calls, "stop")
+        effort += f", {history.driving_s:,.0f} s of driving, {stops}"
     lines = [f"{effort}.", *([history.describe_test(history.result)] if history.result else [])]
     if tests.number:
         lines.append("A test has had {} of its {} episodes; resume goes on.".format(*tests.tally))

@@ -4,11 +4,9 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from runtime.analysis.report.record import Flat, Measure, Record, sections_of
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -44,10 +42,12 @@ class Contest:
 def contests(records: list[Record]) -> list[Contest]:
     alike = _split(records, lambda record: record.settings)
     names = _labels(comparable([members[0] for members in alike]), ["plugin"] * (len(alike) == 1))
-    by_task = _split(list(map(Group, names, alike)), lambda group: group.records[0].task)
+    by_task = _split(
+        list(map(Group, names, alike, strict=True)), lambda group: group.records[0].task
+    )
     tasks = [groups[0].records[0].task for groups in by_task]
     tracks = sorted({key for task in tasks for key in task if key.endswith(".track")})
-    return list(map(Contest, _labels(tasks, ["env", "robot", *tracks]), by_task))
+    return list(map(Contest, _labels(tasks, ["env", "robot", *tracks]), by_task, strict=True))
 
 
 def comparable(records: list[Record]) -> list[Flat]:
@@ -98,7 +98,7 @@ def _briefly(values: list[Any]) -> list[str]:
     return whole
 
 
-def _split(items: list[T], key: Callable[[T], Flat]) -> list[list[T]]:
+def _split[T](items: list[T], key: Callable[[T], Flat]) -> list[list[T]]:
     parts: dict[str, list[T]] = defaultdict(list)
     for item in items:
         parts[_text(key(item))].append(item)

@@ -16,7 +16,9 @@ from tests.support import LIGHT, command
 
 def test_the_main_command_learns_to_lap(solved_run):
     output = (solved_run.parents[1] / "output.txt").read_text()
-    assert re.search(r"Solved: [\d,]+ steps in \d+ episodes, \d+ s of driving, \d+ stops", output)
+    assert re.search(
+        r"Solved: [\d,]+ steps in \d+ episodes, \d+ s of driving, \d+ stops?\.", output
+    )
     assert sum(judge.laps(load_policy(solved_run), 5)) >= 4
     assert {line["kind"] for line in lines_of(solved_run)} == {"warmup", "train", "test"}
     with Image.open(solved_run / "lap.gif") as film:

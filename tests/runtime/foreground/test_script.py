@@ -143,6 +143,7 @@ def locked_reward():
         ({"gama": 0.9}, "Did you mean 'gamma'"),
         ({"env": gymnasium.make("Pendulum-v1")}, "or a function that makes an env"),
         ({"env": lambda: {}}, "gave a dict, not a gymnasium.Env"),
+        ({"env": lambda size: None}, "^cannot make the env lambda: .*'size'"),
         ({"plugin": dict}, "lacks Settings"),
         ({"reward": abs}, "must be a name or a class"),
         ({"reward": locked_reward()}, "cannot be pickled"),

@@ -101,4 +101,4 @@ def test_a_raw_frame_loses_nothing():
     layout, observation = ObservationFormat.of(space, raw=True), space.sample()
     codec = ObservationCodec(layout)
     parts = codec.decode(codec.encode([part.read(observation) for part in layout.parts]))
-    assert all(map(np.array_equal, parts, observation.values()))
+    assert all(map(np.array_equal, parts, observation.values(), strict=True))
