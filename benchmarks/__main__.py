@@ -29,7 +29,6 @@ SUITES = {
         learners.vae,
         learners.ppo,
         micro.updates,
-        micro.gpu,
         micro.acting,
         micro.starting,
         realtime.latency,

@@ -10,7 +10,6 @@ from statistics import median
 import gymnasium
 import numpy as np
 import stable_baselines3 as sb3
-import torch
 from stable_baselines3.common.logger import Logger
 
 from benchmarks.table import Row
@@ -41,18 +40,16 @@ UPDATES = {
 }  # fmt: skip
 
 
-def side_by_side(
-    *works: Callable[[], object], rounds: int = 7, clock: Callable[[], float] = time.process_time
-) -> list[float]:
+def side_by_side(*works: Callable[[], object], rounds: int = 7) -> list[float]:
     """Median ms of a call of each. They take turns, so that the machine's mood hits all."""
     times_ms: list[list[float]] = [[] for _ in works]
     for _ in range(rounds):
         for work, taken_ms in zip(works, times_ms, strict=True):
-            started_s, calls = clock(), 0
-            while clock() - started_s < 0.2:
+            started_s, calls = time.process_time(), 0
+            while time.process_time() - started_s < 0.2:
                 work()
                 calls += 1
-            taken_ms.append(1000 * (clock() - started_s) / calls)
+            taken_ms.append(1000 * (time.process_time() - started_s) / calls)
     return [median(taken_ms) for taken_ms in times_ms]
 
 
@@ -88,43 +85,6 @@ def updates(folder: Path) -> Iterator[Row]:
             ),
         )
         yield Row(name, f"{ours_ms / count:.2f} ms", f"{peer_ms / count:.2f} ms", peer_ms / ours_ms)
-
-
-def gpu(folder: Path) -> Iterator[Row]:
-    """Wall time of whole updates, each side sampling its own replay."""
-    if not torch.cuda.is_available():
-        return
-    env, count = gymnasium.make(DRIVER), 64
-    peer = sb3.SAC("CnnPolicy", env, buffer_size=600, learning_starts=999, device="cuda")
-    peer.learn(500).set_logger(Logger(None, []))
-
-    def ours(table: dict[str, object], captured: bool = True) -> Callable[[], object]:
-        learner = learner_for({**table, "device": "cuda"})
-        learner.add(random_episode(learner, 500))
-        if not captured:
-            learner.algorithm.capture_period = 0
-        until = itertools.count(count, count)
-
-        def work() -> None:
-            due = next(until)
-            while learner.learn(due).updates < due:  # it ends by fetching the weights
-                pass
-
-        return work
-
-    large = {key: value for key, value, _ in config.from_preset("large")}
-    works = {
-        "a pixel SAC update, batch 64": ours({}),
-        "the same, not captured": ours({}, captured=False),
-        "`--preset large`, batch 256": ours(large),
-        "a Dreamer update": ours({"plugin": "dreamer"}),
-    }
-    *ours_ms, peer_ms = side_by_side(
-        *works.values(), lambda: peer.train(count, 64), rounds=5, clock=time.perf_counter
-    )
-    for name, taken_ms in zip(works, ours_ms, strict=True):
-        against = (f"{peer_ms / count:.1f} ms", peer_ms / taken_ms) if "64" in name else ()
-        yield Row(name, f"{taken_ms / count:.2f} ms", *against)
 
 
 def acting(folder: Path) -> Iterator[Row]:

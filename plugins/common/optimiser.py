@@ -40,7 +40,7 @@ class Optimiser(nn.Module):
         self.register_buffer("variance", torch.zeros_like(self.flat()))
         self.register_buffer("steps", self.flat().new_zeros(()))
         self.count = 0
-        """The steps taken. Unlike `steps` it never waits for a GPU, and misses captured ones."""
+        """The steps taken. Unlike `steps` it never waits for a GPU."""
 
     def get_extra_state(self) -> int:
         return self.count

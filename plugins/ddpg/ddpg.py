@@ -52,7 +52,6 @@ class Ddpg(nn.Module):
 
     Settings = DdpgSettings
     action_space = Box
-    capture_period = 1
 
     def __init__(self, spaces: Spaces, settings: DdpgSettings, device: str) -> None:
         super().__init__()

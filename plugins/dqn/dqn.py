@@ -91,7 +91,6 @@ class Dqn(nn.Module):
         self.optimiser = Optimiser(trained, settings)
         following = [*self.target_head.parameters(), *encoders.target_parameters()]
         self.target = Follower(following, self.optimiser)
-        self.capture_period = 0 if settings.target_every_episodes else 1
 
     def policy(self, context: EpisodeContext) -> Policy:
         if not context.explore:

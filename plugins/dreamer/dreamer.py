@@ -77,7 +77,6 @@ class Dreamer(nn.Module):
 
     Settings = DreamerSettings
     action_space = Box
-    capture_period = 1
 
     def __init__(self, spaces: Spaces, settings: DreamerSettings, device: str) -> None:
         super().__init__()

@@ -111,7 +111,6 @@ class Sac(nn.Module):
         )
         following = [*self.target_critics.parameters(), *encoders.target_parameters()]
         self.targets = Follower(following, self.critic_optimiser)
-        self.capture_period = settings.actor_every
 
     def policy(self, context: EpisodeContext) -> Policy:
         if not context.explore:

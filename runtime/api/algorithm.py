@@ -64,9 +64,6 @@ class Algorithm(Protocol):
     - `pretrain(batch)`, like `update`: see `AlgorithmSettings.pretraining_updates`.
     - `illustrate(observations, actions)`, for `report`. From an episode's (T + 1, ...) and
       (T, ...), it gives labelled rows of pictures, each (N, H, W), or of vectors, each (N, D).
-    - `capture_period`, to be many times as fast on CUDA. `update` is then recorded once for each
-      value of `batch.updates % capture_period`, and replayed without Python. So it may change
-      only tensors, in place, and may never read one's value or `batch.episodes`. 0 forbids it.
     """
 
     Settings: ClassVar[type[AlgorithmSettings]]

@@ -16,7 +16,6 @@ from runtime.episode import CHOSEN_AFTER, Episode
 from runtime.errors import UserError, one_line
 from runtime.learning.anchor import Anchor
 from runtime.learning.average import Average
-from runtime.learning.capture import Captured
 from runtime.learning.devices import load_random_states, moved, prepare_torch, random_states
 from runtime.learning.mirror import mirrored_rewards
 from runtime.learning.replay.ring import Ring
@@ -60,7 +59,6 @@ class Learner:
         self._reward = resolve.plugin_settings(registry.reward(run.reward), assignments)
         self.algorithm = plugin.cls(task.spaces, self._settings, run.device)
         self._pretraining = self._settings.pretraining_updates * bool(run.replay_from)
-        self._captured: Captured | None = None
         self._scaling = Scaling(task.observation)
         self._inherited: dict[str, Any] = {}
         """The statistics of the run that this one started from."""
@@ -170,13 +168,8 @@ class Learner:
 
     def _update(self, batch: Any) -> Update:
         algorithm: Any = self.algorithm
-        period = getattr(algorithm, "capture_period", 0) if self._device.startswith("cuda") else 0
-        method: Callable[[Any], Update] = algorithm.update
-        if self._updates < self._pretraining:
-            method = algorithm.pretrain
-        elif period and not isinstance(self.sampler, Rollouts):  # whose sizes differ
-            self._captured = self._captured or Captured(method, period, self._device)
-            return self._captured(batch)
+        method: Callable[[Any], Update]
+        method = algorithm.pretrain if self._updates < self._pretraining else algorithm.update
         return method(moved(batch, self._device))
 
     def _forget_experience(self) -> None:
@@ -189,7 +182,6 @@ class Learner:
         self._failures: int = 0
 
     def _load_weights(self, state: bytes) -> None:
-        self._captured = None
         try:
             saved = unpack(state, only=("algorithm", "actor"))
             self.algorithm.load_state_dict(saved["algorithm"])
