@@ -168,8 +168,8 @@ class Learner:
 
     def _update(self, batch: Any) -> Update:
         algorithm: Any = self.algorithm
-        method: Callable[[Any], Update]
-        method = algorithm.pretrain if self._updates < self._pretraining else algorithm.update
+        pretrains = self._updates < self._pretraining
+        method: Callable[[Any], Update] = algorithm.pretrain if pretrains else algorithm.update
         return method(moved(batch, self._device))
 
     def _forget_experience(self) -> None:
