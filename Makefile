@@ -26,6 +26,8 @@ $(VENV)/.run: pyproject.toml
 	$(BIN)/python -m pip install --quiet $(TORCH) --editable .
 	touch $@
 
+# Box2D has no build for this Python, so it is compiled, with the swig that is installed first.
 $(VENV)/.dev: $(VENV)/.run
 	$(BIN)/python -m pip install --quiet $(TORCH) --editable ".[dev]"
+	PATH="$$PWD/$(BIN):$$PATH" $(BIN)/python -m pip install --quiet --no-build-isolation box2d-py
 	touch $@
