@@ -1,5 +1,7 @@
 """A robot learns to drive a taped lane. Importing this registers `CozmoDriver-v0`."""
 
+from __future__ import annotations  # or inspect.signature would look up the names below
+
 import os
 from typing import TYPE_CHECKING, Any
 

@@ -1,6 +1,7 @@
 """`runtime.train`, as scripts and notebooks call it."""
 
 import asyncio
+import inspect
 import random
 import signal
 import subprocess
@@ -14,6 +15,7 @@ import pandas as pd
 import pytest
 import torch
 
+import runtime
 from harness.job import lines_of
 from plugins.ddpg.ddpg import Ddpg
 from runtime import load_policy
@@ -99,6 +101,11 @@ async def test_in_a_notebook_the_callback_runs_on_its_thread_and_ends_the_run(ta
     assert rows == run.episodes and len(rows) == 3 and not run.solved
     assert threads == {threading.current_thread()}
     await asyncio.sleep(0)
+
+
+def test_tools_can_read_the_signatures():
+    assert "on_episode" in inspect.signature(runtime.train).parameters
+    assert "best" in inspect.signature(load_policy).parameters
 
 
 def interrupt(row):
