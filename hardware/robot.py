@@ -1,5 +1,7 @@
 """What every robot offers the runtime, real or simulated."""
 
+from __future__ import annotations  # or tools would look up pydantic's name below
+
 import time
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field

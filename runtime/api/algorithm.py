@@ -1,5 +1,7 @@
 """The contract of an algorithm."""
 
+from __future__ import annotations  # or inspect.signature would look up torch's names
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol

@@ -1,5 +1,7 @@
 """What an algorithm learns from: transitions, sequences, or a fresh rollout."""
 
+from __future__ import annotations  # or inspect.signature would look up torch's names
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

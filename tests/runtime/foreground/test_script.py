@@ -106,6 +106,11 @@ async def test_in_a_notebook_the_callback_runs_on_its_thread_and_ends_the_run(ta
 def test_tools_can_read_the_signatures():
     assert "on_episode" in inspect.signature(runtime.train).parameters
     assert "best" in inspect.signature(load_policy).parameters
+    classes = [each for each in vars(runtime.api).values() if inspect.isclass(each)]
+    methods = [each for cls in classes for each in vars(cls).values() if inspect.isfunction(each)]
+    assert len([inspect.signature(each) for each in methods]) > len(classes) > 15
+    assert "next_observation" in inspect.get_annotations(runtime.api.Batch)
+    assert "Settings" in inspect.get_annotations(runtime.api.Robot)
 
 
 def interrupt(row):
