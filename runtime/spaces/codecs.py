@@ -132,12 +132,13 @@ class ActionCodec:
         if self._layout.discrete:
             digits = actions.reshape(len(actions), -1) - self._first.numpy()
             return np.asarray(digits @ self._places.numpy())
-        flat = torch.tensor(actions.reshape(len(actions), -1), dtype=self._low.dtype)
+        middle, radius = self._middle.numpy(), self._radius.numpy()
+        flat = actions.reshape(len(actions), -1).astype(middle.dtype)
         if mirrored:
-            flat = flat * torch.tensor(self._layout.mirror)
+            flat *= np.array(self._layout.mirror, flat.dtype)
         if self._grid is not None:
-            return (flat[:, None] - self._grid).square().sum(-1).argmin(-1).numpy()
-        return ((flat - self._middle) / self._radius).nan_to_num().float().numpy()
+            return np.asarray(np.square(flat[:, None] - self._grid.numpy()).sum(-1).argmin(-1))
+        return np.asarray((flat - middle) / np.where(radius, radius, np.inf), np.float32)
 
 
 def as_batch(observation: Frame) -> dict[str, Tensor]:

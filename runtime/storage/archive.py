@@ -3,15 +3,19 @@
 Zip's checksums make any damage an error when the file is read.
 """
 
+import functools
 import io
 import json
 import re
+import zipfile
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 TREE = "tree.json"
+NPY_PREAMBLE = 10
+"""Bytes before a member's header, which is one line of text."""
 
 
 class DamagedError(Exception):
@@ -61,11 +65,11 @@ def unpack(data: bytes, only: tuple[str, ...] | None = None, *, verify: bool = F
     def decode(node: Any) -> Any:
         match node:
             case {"array": name}:
-                return arrays[name]
+                return _array(archive, name)
             case {"tensor": name, "dtype": dtype}:
                 import torch
 
-                return torch.from_numpy(arrays[name]).to(getattr(torch, dtype))
+                return torch.from_numpy(_array(archive, name)).to(getattr(torch, dtype))
             case {"dict": pairs}:
                 return {key: decode(value) for key, value in pairs}
             case {"tuple": items}:
@@ -75,12 +79,27 @@ def unpack(data: bytes, only: tuple[str, ...] | None = None, *, verify: bool = F
         return node
 
     try:
-        with np.lib.npyio.NpzFile(io.BytesIO(data)) as arrays:
-            if verify and arrays.zip and (broken := arrays.zip.testzip()):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if verify and (broken := archive.testzip()):
                 raise ValueError(f"{broken} fails its checksum")
-            tree = json.loads(arrays[TREE].tobytes())
+            tree = json.loads(_array(archive, TREE).tobytes())
             if only is not None:
                 tree = {"dict": [pair for pair in tree["dict"] if pair[0] in only]}
             return decode(tree)
     except Exception as error:  # damage can surface from zipfile, NumPy's header parser or JSON
         raise DamagedError(str(error) or type(error).__name__) from error
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    """As `np.load` gives it, which spends most of a small file's time on parsing its header."""
+    member = archive.read(f"{name}.npy")
+    start = member.index(b"\n", NPY_PREAMBLE) + 1
+    shape, fortran, dtype = _header(member[:start])
+    values = np.frombuffer(member, dtype, offset=start).copy()
+    return values.reshape(shape, order="F" if fortran else "C")
+
+
+@functools.lru_cache(maxsize=4096)
+def _header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    np.lib.format.read_magic(file := io.BytesIO(header))
+    return np.lib.format.read_array_header_1_0(file)

@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
 
 from runtime.storage.archive import DamagedError, pack, unpack
 
@@ -28,6 +29,13 @@ def test_arrays_come_back_under_any_keys(names):
     assert [(name, len(array)) for name, array in back.items()] == [
         (n, i) for i, n in enumerate(names)
     ]
+
+
+@given(arrays.arrays(arrays.scalar_dtypes(), arrays.array_shapes(min_dims=0, min_side=0)))
+def test_an_array_of_any_type_shape_and_order_comes_back(array):
+    for given_array, back in zip([array, array.T], unpack(pack([array, array.T])), strict=True):
+        np.testing.assert_array_equal(back, given_array, strict=True)
+        assert back.flags.writeable
 
 
 def test_a_torch_optimisers_state_comes_back():
@@ -58,5 +66,5 @@ def test_a_pickle_is_not_loaded():
     file = io.BytesIO()
     tree = np.frombuffer(b'{"array": "x"}', np.uint8)
     np.savez(file, x=np.array([print], object), **{"tree.json": tree})
-    with pytest.raises(DamagedError, match="pickle"):
+    with pytest.raises(DamagedError, match="OBJECT"):
         unpack(file.getvalue())
