@@ -58,6 +58,7 @@ class HandsFreeTask(RobotTask):
         elif start != "here" and self._ended_by and not await self._recover():
             if self.mode.attended:
                 return replace(await super().reset("here", seed), ended_by=Ending.NEEDS_HELP)
+            self.notices.append(f"The simulator answered a call for help: {self.trouble}.")
             self.put_back()
             self._fresh = True
         if self._fresh:
