@@ -23,16 +23,16 @@ def dreamer(folder: Path) -> Iterator[Row]:
     yield steps_row("Dreamer, steps to solved", ours(plugin="dreamer"))
     timed = (against_the_clock("mat", seed, plugin="dreamer") for seed in FEW)
     yield steps_row("with `--realtime`", timed)
-    task = {"env": "Pendulum-v1", "pixels": True, "steps": 10_000, "test_episodes": 0}
+    task = {"env": "Pendulum-v1", "pixels": True, "steps": 5000, "test_episodes": 0}
     scores = (train(seed, "score", plugin="dreamer", **task)["score"] for seed in FEW)
-    yield Row("Pendulum from pixels, score at 10,000 steps", span(scores))
+    yield Row("Pendulum from pixels, score at 5,000 steps", span(scores))
 
 
 def memory(folder: Path) -> Iterator[Row]:
-    task = {"env": HIDDEN_VELOCITY, "steps": 8000, "test_episodes": 0}
-    for plugin in ("dreamer", "sac"):
+    for plugin, steps in [("dreamer", 5000), ("sac", 10_000)]:
+        task = {"env": HIDDEN_VELOCITY, "steps": steps, "test_episodes": 0}
         scores = (train(seed, "score", plugin=plugin, **task)["score"] for seed in FEW)
-        yield Row(f"{plugin}, Pendulum with no velocity, score at 8,000 steps", span(scores))
+        yield Row(f"{plugin}, Pendulum with no velocity, score at {steps:,} steps", span(scores))
 
 
 @remembered
