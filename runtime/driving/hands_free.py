@@ -1,5 +1,7 @@
 """Driving with nobody to reposition the robot: it notices leaving the lane, and backs into it."""
 
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +12,7 @@ from runtime.driving.lane_network import Memory
 from runtime.driving.lane_tracker import SURE, UNREADABLE, LaneTracker
 from runtime.driving.stall import Stall
 from runtime.driving.task import RobotTask
-from runtime.driving.trail import Trail
+from runtime.driving.trail import Action, Trail
 from runtime.episode import Ending
 from runtime.task import Moment, RunMode, Start
 
@@ -20,7 +22,9 @@ STILL_MM = 0.3
 TRIES = 3
 MAX_RETREAT_MM = 800.0
 UNSURE_STEPS = 10
-AHEAD_MM = 70.0
+AHEAD_MM, GOOD_MM = 70.0, 20.0
+PULL_IN_SPEED, PULL_IN_STEERING, PULL_IN_STEPS = 0.3, 0.25, 30
+"""Gentle, as a command may arrive half a second late."""
 DRIVING_STALL_MM, BACKING_STALL_MM = 10.0, 2.0
 """A policy may well creep, but backing always means to get somewhere."""
 JAMMED = "its treads do not turn"
@@ -120,20 +124,37 @@ class HandsFreeTask(RobotTask):
         retreat_mm = 0.0
         await self._settle()
         for _ in range(TRIES):
-            goal, self._stall = self._trail.goal(), Stall(self.body)
+            goal = self._trail.goal()
             if goal is None or (retreat_mm := retreat_mm + goal[1]) > MAX_RETREAT_MM:
                 return "the lane is too far back along its path"
-            for action in self._trail.back_to_good_pose():
-                await self.move(*action)
-                if self._stall.after(action, BACKING_STALL_MM):
-                    self.stop()
-                    return JAMMED
-            await self._settle()
+            if not await self._follow(self._trail.back_to_good_pose()):
+                return JAMMED
             if self._trail.stuck:
                 return "it could not follow its path back"
+            askew = self._sees_itself_inside and not self._good_start
+            if askew and not await self._follow(self._towards_the_centre()):
+                return JAMMED
             if self._on_lane(30, 0.6):
                 return None
         return f"it backed up {TRIES} times, and still does not see the lane"
+
+    def _towards_the_centre(self) -> Iterator[Action]:
+        """Each return to one place lands a little further off, and only sight undoes that."""
+        for _ in range(PULL_IN_STEPS):
+            if self._good_start or not self._sees_itself_inside:
+                return
+            yield PULL_IN_SPEED, PULL_IN_STEERING * math.tanh(self._ahead_mm / GOOD_MM)
+
+    async def _follow(self, actions: Iterable[Action]) -> bool:
+        """And come to rest. False if it is jammed."""
+        self._stall = Stall(self.body)
+        for action in actions:
+            await self.move(*action)
+            if self._stall.after(action, BACKING_STALL_MM):
+                self.stop()
+                return False
+        await self._settle()
+        return True
 
     async def _settle(self) -> None:
         for step in range(MOST_SETTLE_STEPS):
@@ -144,8 +165,16 @@ class HandsFreeTask(RobotTask):
     @property
     def _good_start(self) -> bool:
         """A pose that is on its way out may have the lane out of view, and fail again and again."""
-        offset_mm, heading_rad, _, _ = self.tracker.estimate
-        return self._on_lane(20, 0.3) and abs(offset_mm + AHEAD_MM * heading_rad) < 20
+        return self._on_lane(GOOD_MM, 0.3) and abs(self._ahead_mm) < GOOD_MM
+
+    @property
+    def _sees_itself_inside(self) -> bool:
+        return self.tracker.estimate.confidence > SURE and not self.tracker.failure
+
+    @property
+    def _ahead_mm(self) -> float:
+        """The offset of a spot that it faces."""
+        return self.tracker.estimate.offset_mm + AHEAD_MM * self.tracker.estimate.heading_rad
 
     def _on_lane(self, within_mm: float, within_rad: float) -> bool:
         offset_mm, heading_rad, confidence, _ = self.tracker.estimate

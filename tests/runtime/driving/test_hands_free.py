@@ -1,3 +1,5 @@
+import asyncio
+import contextlib
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +15,7 @@ from harness import judge
 from harness.job import PROBE, Job, lines_of, sets
 from harness.tracking import watched_drive
 from runtime import load_policy
-from runtime.driving.hands_free import BACKING_STALL_MM, HandsFreeTask
+from runtime.driving.hands_free import BACKING_STALL_MM, UNSURE_STEPS, HandsFreeTask
 from runtime.driving.lane_network import motion_between
 from runtime.driving.lane_tracker import GLANCES, SURE, UNREADABLE, LaneTracker
 from runtime.driving.stall import Stall
@@ -93,6 +95,42 @@ def test_random_driving_is_recovered_from_again_and_again(here, tmp_path):
     assert sum(line["helped"] for line in lines) <= 1
     episodes = [Run(tmp_path / "run").episode(line["episode"]) for line in lines]
     assert min(episode.actions[:, 0].min() for episode in episodes) >= 0, "backing is not learned"
+
+
+@contextlib.asynccontextmanager
+async def flat_out(home):
+    task = HandsFreeTask(SimRobot(SimRobot.Settings(home=home)), RunMode.FLAT_OUT, 2)
+    capture = asyncio.create_task(task.link.capture(lambda: None))
+    await task.link.next()
+    try:
+        yield task
+    finally:
+        capture.cancel()
+
+
+async def test_backing_to_one_place_over_and_over_does_not_drift_off_the_lane():
+    rng = np.random.default_rng(1)
+    async with flat_out("line") as task:
+        for episode in range(18):
+            await task.reset("train", 1000 + episode)
+            assert abs(task.robot.world.read().signals["lane_offset_mm"]) < 22
+            for step in range(100):
+                steering = np.clip((-0.5 if step > 3 else 0.3) + 0.2 * rng.normal(), -1, 1)
+                if (await task.step(np.float32([1, steering]))).ended_by:
+                    break
+    assert not task.notices
+
+
+async def test_the_simulator_says_why_it_was_called():
+    async with flat_out("paper") as task:
+        await task.reset("train", 0)
+        scene = task.robot.world.scene
+        task.robot.world = World(replace(scene, surface=replace(scene.surface, taped=False)))
+        task.tracker.forget()
+        moments = [await task.step(np.float32([0, 0])) for _ in range(UNSURE_STEPS)]
+        assert moments[-1].ended_by == "needs_help"
+        await task.reset("train", 1)
+    assert task.notices == ["The simulator answered a call for help: it cannot make out the lane."]
 
 
 def test_on_a_real_link_it_waits_to_be_armed_and_stop_wins_while_it_backs(tmp_path):
