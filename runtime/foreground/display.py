@@ -26,6 +26,8 @@ class Display:
         self._console = Console(
             stderr=to_stderr, quiet=quiet, highlight=False, markup=False, force_jupyter=False
         )
+        # A notebook sets FORCE_COLOR, which rich takes for a terminal that can redraw.
+        self._console.is_interactive &= self._console.file.isatty()
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._thread = Worker("display")
         self._stop: dict[str, Any] | None = None

@@ -103,6 +103,14 @@ async def test_in_a_notebook_the_callback_runs_on_its_thread_and_ends_the_run(ta
     await asyncio.sleep(0)
 
 
+def test_a_notebook_gets_plain_lines(monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # as its kernel does
+    monkeypatch.setenv("TERM", "xterm-color")
+    train(steps=20, quiet=False, **SMALL)
+    output = capsys.readouterr().out
+    assert "Finished" in output and "\x1b" not in output
+
+
 def test_tools_can_read_the_signatures():
     assert "on_episode" in inspect.signature(runtime.train).parameters
     assert "best" in inspect.signature(load_policy).parameters
