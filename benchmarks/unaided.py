@@ -128,7 +128,7 @@ def lane(folder: Path) -> Iterator[Row]:
 @remembered
 def unattended(home: str, seed: int) -> Result:
     with tempfile.TemporaryDirectory() as folder:
-        task = ["--robot", PROBE, "--hands-free", *sets(home=home, budget_steps=1500)]
+        task = ["--robot", PROBE, "--hands-free", *sets(home=home, budget_steps=3000)]
         cli(*task, "--seed", seed, "--run-dir", "run", "--port", 0, cwd=folder)
         notes, run = json.loads(Path(folder, "probe.json").read_text()), Path(folder, "run")
         lines = lines_of(run)
