@@ -74,7 +74,7 @@ class Corrections:
     async def _undo(self, first: int) -> str:
         last = self._history.next_number - 1
         await self._checkpoints.undo(first)
-        return f"Undid episode {first}" + (f" to {last}." if last > first else ".")
+        return f"Undid episodes {first} to {last}." if last > first else f"Undid episode {first}."
 
     async def _trim(self, steps: int) -> str:
         last = self._history.lines[-1]
