@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -69,23 +70,34 @@ def vae(folder: Path) -> Iterator[Row]:
 @remembered
 def ppo_until(env: str, seed: int, target: float) -> Result:
     """Wall time, like the peer's, is without start-up and tests."""
+    scores, scoring_s = [-math.inf], []
+
+    def confirmed(row: Result) -> bool:
+        if row.get("test_mean", -math.inf) >= target:
+            started_s = time.perf_counter()
+            scores.append(score_of(Path(folder)))
+            scoring_s.append((time.perf_counter() - started_s) * (scores[-1] < target))
+        return scores[-1] >= target
+
     with tempfile.TemporaryDirectory() as folder:
         run = runtime.train(
             plugin="ppo", env=env, seed=seed, steps=100_000, run_dir=folder, port=0, quiet=True,
-            test_every_steps=PPO_EVERY_STEPS, test_episodes=TEST_EPISODES,
-            on_episode=lambda row: row.get("test_mean", -math.inf) >= target,
+            test_every_steps=PPO_EVERY_STEPS, test_episodes=TEST_EPISODES, on_episode=confirmed,
         )  # fmt: skip
         log = lines_of(run.path, "log.jsonl")
-        wall_s = sum(line["wall_s"] for line in log if line.get("kind") == "train")
-        last = run.episodes[-1]
-        ending = {"steps": last["total_steps"], "reached": last["test_mean"] >= target}
-        return ending | {"wall_s": wall_s, "score": score_of(run.path)}
+        # Scoring that did not end the run is counted in the episode after it.
+        wall_s = sum(line["wall_s"] for line in log if line.get("kind") == "train") - sum(scoring_s)
+        steps = run.episodes[-1]["total_steps"]
+    return {"steps": steps, "reached": scores[-1] >= target, "wall_s": wall_s, "score": scores[-1]}
 
 
 def ppo(folder: Path) -> Iterator[Row]:
     for env, target in [("CartPole-v1", 475), ("Pendulum-v1", -200)]:
         pairs = [
-            (ppo_until(env, seed, target), peer_classic("ppo", env, seed, target, PPO_EVERY_STEPS))
+            (
+                ppo_until(env, seed, target),
+                peer_classic("ppo", env, seed, target, PPO_EVERY_STEPS, confirm=True),
+            )
             for seed in SEEDS
         ]
         for key, name, digits in [("steps", "steps", 0), ("wall_s", "wall seconds", 1)]:
@@ -93,4 +105,4 @@ def ppo(folder: Path) -> Iterator[Row]:
             lead = median(theirs) / median(mine)
             yield Row(f"{env}, {name} to {target}", span(mine, digits), span(theirs, digits), lead)
         scores = (span(result["score"] for result in side) for side in zip(*pairs, strict=True))
-        yield Row(f"{env}, that policy's score on 100 more episodes", *scores)
+        yield Row(f"{env}, the score on the 100 episodes that confirm it", *scores)

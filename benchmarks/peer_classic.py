@@ -38,10 +38,10 @@ ZOO = {
 
 
 class UntilTarget(BaseCallback):
-    def __init__(self, env: gymnasium.Env, target: float, every_steps: int) -> None:
+    def __init__(self, env: gymnasium.Env, target: float, every_steps: int, confirm: bool) -> None:
         super().__init__()
         self._env, self._target, self._every_steps = env, target, every_steps
-        self.reached, self.testing_s = False, np.zeros(2)
+        self._confirm, self.reached, self.testing_s = confirm, False, np.zeros(2)
 
     def _on_step(self) -> bool:
         if self.num_timesteps % self._every_steps == 0:
@@ -51,6 +51,8 @@ class UntilTarget(BaseCallback):
                 for episode in range(TEST_EPISODES)
             ]
             self.reached = sum(returns) / TEST_EPISODES >= self._target
+            if self.reached and self._confirm:
+                self.reached = judge.score(self._env, self.act) >= self._target
             self.testing_s += _clocks_s() - started_s
         return not self.reached
 
@@ -59,11 +61,17 @@ class UntilTarget(BaseCallback):
 
 
 @remembered
-def peer_classic(plugin: str, env: str, seed: int, target: float, every_steps: int) -> Result:
+def peer_classic(
+    plugin: str, env: str, seed: int, target: float, every_steps: int, confirm: bool = False
+) -> Result:
+    """With `confirm`, a passed test counts only if 100 more episodes reach the target too."""
     algorithm, steps, options = ZOO[plugin, env]
     envs = make_vec_env(env, (options := dict(options)).pop("n_envs", 1), seed)
     model = algorithm("MlpPolicy", envs, seed=seed, device="cpu", **options)
-    callback, started_s = UntilTarget(gymnasium.make(env), target, every_steps), _clocks_s()
+    callback, started_s = (
+        UntilTarget(gymnasium.make(env), target, every_steps, confirm),
+        _clocks_s(),
+    )
     model.learn(steps, callback)
     cpu_s, wall_s = _clocks_s() - started_s - callback.testing_s
     score = judge.score(gymnasium.make(env), callback.act)
