@@ -14,7 +14,7 @@ from runtime.analysis.report.groups import Contest, Group
 from runtime.analysis.report.record import RETURN, Measure, Record, flattened, sections_of
 
 MAX_POINTS = 1000
-MAX_LEGEND_ENTRIES = 10
+FEW_GROUPS, MAX_LEGEND_ENTRIES, HALF_LINE_LETTERS = 3, 10, 36
 Curve = tuple[NDArray[Any], NDArray[Any]]
 
 
@@ -37,10 +37,25 @@ def curves(contest: Contest, suffix: str) -> Iterator[Picture]:
             elif drawn:
                 _draw_seeds(axes, drawn, group.label, f"C{index}")
         if axes.lines:
-            if len(axes.lines) <= MAX_LEGEND_ENTRIES:
-                labels = [str(line.get_label()) for line in axes.lines]
-                axes.legend(axes.lines, labels, fontsize="small")
+            _finish(axes)
             yield picture(name + suffix, axes.figure)
+
+
+def _finish(axes: Axes) -> None:
+    """Many groups leave no room for a legend, and their bands would bury their lines."""
+    labels, figure = [str(line.get_label()) for line in axes.lines], axes.get_figure(root=True)
+    if len(labels) <= FEW_GROUPS:
+        axes.legend(axes.lines, labels, fontsize="small")
+        return
+    for band in axes.collections:
+        band.set_alpha((band.get_alpha() or 0) / 3)
+    if figure and len(labels) <= MAX_LEGEND_ENTRIES:
+        columns = 2 if max(map(len, labels)) <= HALF_LINE_LETTERS else 1
+        figure.set_figheight(figure.get_figheight() + 0.2 * len(labels) / columns)
+        figure.set_layout_engine("constrained")
+        figure.legend(
+            axes.lines, labels, fontsize="small", loc="outside lower center", ncols=columns
+        )
 
 
 def _plots(contest: Contest) -> Iterator[Plot]:

@@ -108,7 +108,8 @@ def _driving(task: Contest, suffix: str) -> Section:
 
     best = max(driven, key=lambda record: -math.inf if record.score is None else record.score)
     why = "" if best.score is None else ", which has the best score"
-    note = f"From {best.run.path.name}{why}." if len(driven) > 1 else ""
+    (label,) = (each.label for each in task.groups if any(x is best for x in each.records))
+    note = f"From {best.run.path.name} ({label}){why}." if len(driven) > 1 else ""
     return Section("", pictures=list(driving_pictures(best, suffix)), note=note)
 
 
