@@ -45,8 +45,6 @@ class PpoSettings(RolloutSettings, EncodingSettings):
         defaults = {**cls.encoder_for(spaces), "shift": 0, "hidden": (64, 64)}
         if isinstance(spaces.action, Discrete):
             defaults |= {"gamma": 0.98, "gae_lambda": 0.95, "epochs": 6}
-        elif not spaces.image:  # fewer, longer steps learn as much for half the time
-            defaults |= {"batch_size": 128, "learning_rate": 3e-3, "noise": 0.8}
         return defaults | {"replay_steps": 100_000}
 
 
