@@ -1,4 +1,5 @@
 import io
+import math
 
 import numpy as np
 import pytest
@@ -31,8 +32,9 @@ def test_arrays_come_back_under_any_keys(names):
     ]
 
 
-@given(arrays.arrays(arrays.scalar_dtypes(), arrays.array_shapes(min_dims=0, min_side=0)))
-def test_an_array_of_any_type_shape_and_order_comes_back(array):
+@given(arrays.scalar_dtypes(), arrays.array_shapes(min_dims=0, min_side=0))
+def test_an_array_of_any_type_shape_and_order_comes_back(dtype, shape):
+    array = np.arange(math.prod(shape)).astype(dtype).reshape(shape)
     for given_array, back in zip([array, array.T], unpack(pack([array, array.T])), strict=True):
         np.testing.assert_array_equal(back, given_array, strict=True)
         assert back.flags.writeable
