@@ -225,7 +225,7 @@ def test_a_page_that_is_behind_says_so_and_can_only_stop(visit, job):
     Object.defineProperty(WebSocket.prototype, "onmessage", {set(handle) {
       native.call(this, (event) => setTimeout(handle, window.lagMs ?? 0, event));
     }});"""
-    page, episode = visit(job, script=lagging), job.status()["episode"]
+    page, episode = visit(job, script=lagging, may_lag=True), job.status()["episode"]
     ready(page)
     page.evaluate("lagMs = 2000")
     expect(page.locator("#phase")).to_have_text("behind")
@@ -242,7 +242,7 @@ def test_a_page_that_is_behind_says_so_and_can_only_stop(visit, job):
 
 
 def test_throttled_timers_lose_nothing_but_a_hidden_page_is_no_operator(visit, job):
-    page = visit(job, script=THROTTLED)
+    page = visit(job, script=THROTTLED, may_lag=True)
     start(page, job, steps=25)
     page.evaluate("Object.defineProperty(document, 'hidden', {value: true})")
     page.evaluate("document.dispatchEvent(new Event('visibilitychange', {bubbles: true}))")
