@@ -4,6 +4,7 @@ import math
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -70,25 +71,28 @@ def vae(folder: Path) -> Iterator[Row]:
 @remembered
 def ppo_until(env: str, seed: int, target: float) -> Result:
     """Wall time, like the peer's, is without start-up and tests."""
-    scores, scoring_s = [-math.inf], []
+    score, interruptions_s = -math.inf, 0.0
 
     def confirmed(row: Result) -> bool:
+        nonlocal score, interruptions_s
         if row.get("test_mean", -math.inf) >= target:
-            started_s = time.perf_counter()
-            scores.append(score_of(Path(folder)))
-            scoring_s.append((time.perf_counter() - started_s) * (scores[-1] < target))
-        return scores[-1] >= target
+            started_s, score = time.perf_counter(), score_of(Path(folder))
+            if score < target:  # the run goes on, and logs this time as its next episode's
+                interruptions_s += time.perf_counter() - started_s
+        return score >= target
 
     with tempfile.TemporaryDirectory() as folder:
         run = runtime.train(
             plugin="ppo", env=env, seed=seed, steps=100_000, run_dir=folder, port=0, quiet=True,
             test_every_steps=PPO_EVERY_STEPS, test_episodes=TEST_EPISODES, on_episode=confirmed,
         )  # fmt: skip
-        log = lines_of(run.path, "log.jsonl")
-        # Scoring that did not end the run is counted in the episode after it.
-        wall_s = sum(line["wall_s"] for line in log if line.get("kind") == "train") - sum(scoring_s)
-        steps = run.episodes[-1]["total_steps"]
-    return {"steps": steps, "reached": scores[-1] >= target, "wall_s": wall_s, "score": scores[-1]}
+        episodes = [x for x in lines_of(run.path, "log.jsonl") if x["event"] == "episode"]
+    wall_s = sum(line["wall_s"] for line in episodes if line["kind"] == "train") - interruptions_s
+    for before, line in pairwise(episodes):
+        if line["kind"] == "test":  # it waited for the updates that were due
+            wall_s += line["learner_total_cpu_s"] - before["learner_total_cpu_s"]
+    steps = episodes[-1]["total_steps"]
+    return {"steps": steps, "reached": score >= target, "wall_s": wall_s, "score": score}
 
 
 def ppo(folder: Path) -> Iterator[Row]:

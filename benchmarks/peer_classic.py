@@ -42,6 +42,7 @@ class UntilTarget(BaseCallback):
         super().__init__()
         self._env, self._target, self._every_steps = env, target, every_steps
         self._confirm, self.reached, self.testing_s = confirm, False, np.zeros(2)
+        self.score: float | None = None
 
     def _on_step(self) -> bool:
         if self.num_timesteps % self._every_steps == 0:
@@ -52,7 +53,8 @@ class UntilTarget(BaseCallback):
             ]
             self.reached = sum(returns) / TEST_EPISODES >= self._target
             if self.reached and self._confirm:
-                self.reached = judge.score(self._env, self.act) >= self._target
+                self.score = judge.score(self._env, self.act)
+                self.reached = self.score >= self._target
             self.testing_s += _clocks_s() - started_s
         return not self.reached
 
@@ -74,7 +76,8 @@ def peer_classic(
     )
     model.learn(steps, callback)
     cpu_s, wall_s = _clocks_s() - started_s - callback.testing_s
-    score = judge.score(gymnasium.make(env), callback.act)
+    confirmed = confirm and callback.reached
+    score = callback.score if confirmed else judge.score(gymnasium.make(env), callback.act)
     ending = {"reached": callback.reached, "steps": model.num_timesteps, "score": score}
     return ending | {"cpu_s": cpu_s, "wall_s": wall_s}
 

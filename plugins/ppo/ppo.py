@@ -44,7 +44,10 @@ class PpoSettings(RolloutSettings, EncodingSettings):
     def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
         defaults = {**cls.encoder_for(spaces), "shift": 0, "hidden": (64, 64)}
         if isinstance(spaces.action, Discrete):
-            defaults |= {"gamma": 0.98, "gae_lambda": 0.95, "epochs": 6}
+            defaults |= {"gamma": 0.98, "gae_lambda": 0.95, "epochs": 6, "rollout_steps": 500}
+        elif not spaces.motors:  # steps are cheap, and a policy fitted to a few of them relapses
+            defaults |= {"rollout_steps": 1000, "batch_size": 128, "learning_rate": 2e-3}
+            defaults |= {"clip": 0.3, "noise": 1}
         return defaults | {"replay_steps": 100_000}
 
 
@@ -86,11 +89,12 @@ class Ppo(nn.Module):
 
     def update(self, rollout: Rollout) -> Update:
         s, choices, count = self.settings, self.actor.choices, len(rollout.reward)
-        advantages, returns = self._advantages_and_returns(rollout)
-        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         drawn = rollout.extras["drawn"]
         old_log_prob = choices.log_prob(rollout.extras["outputs"], drawn).detach()
         for _ in range(s.epochs):
+            # Anew for each pass, as the values have improved (Andrychowicz et al., 2021).
+            advantages, returns = self._advantages_and_returns(rollout)
+            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
             order = torch.randperm(count, device=returns.device)
             for rows in order.tensor_split(max(1, round(count / s.batch_size))):
                 features = self.actor.encoder({k: v[rows] for k, v in rollout.observation.items()})
