@@ -62,15 +62,15 @@ class Job:
     def __init__(self, *args: object, program: Sequence[str] = COMMAND, **options: Any) -> None:
         descriptor, name = tempfile.mkstemp()
         self._output = Path(name)
-        self.process = subprocess.Popen(
-            [*program, *map(str, args)],
-            stdin=subprocess.DEVNULL,
-            stdout=descriptor,
-            stderr=descriptor,
-            **options,
-        )
         os.close(descriptor)
+        self.process = self._start([*program, *map(str, args)], **options)
         self._url: str | None = None
+
+    def _start(self, command: list[str], **options: Any) -> Any:
+        with self._output.open("wb") as output:
+            return subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **options
+            )
 
     def __enter__(self) -> Self:
         return self

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import json
-import multiprocessing
 import sys
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -20,6 +19,7 @@ from runtime.driving import terms
 from runtime.episode import Ending, Episode
 from runtime.spaces.observations import ObservationFormat
 from runtime.storage.lines import Line
+from tests.forking import SERVER
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -30,17 +30,13 @@ LIGHT = sets(**SMALL)
 REHEARSAL = ["--operator", "manual", "--port", 0, *LIGHT]
 QUICK = ["--port", 0, *LIGHT, *sets(test_episodes=0)]
 
-# A learner forked from a server that has torch is ready at once. `cli` and `Job` spawn theirs.
-LEARNERS = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
-LEARNERS.set_forkserver_preload(["runtime.learning.learner"])
-
 
 def command(*args, check=True):
     """Like `cli`, but in this process, which has imported torch already."""
     out, err = io.StringIO(), io.StringIO()
     with (
         mock.patch.object(sys, "argv", ["runtime", *map(str, args)]),
-        mock.patch("runtime.learning.process.PROCESSES", LEARNERS),
+        mock.patch("runtime.learning.process.PROCESSES", SERVER),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
     ):
@@ -54,7 +50,7 @@ def command(*args, check=True):
 
 def train(**settings):
     """`runtime.train`, quietly, with a learner that is ready at once."""
-    with mock.patch("runtime.learning.process.PROCESSES", LEARNERS):
+    with mock.patch("runtime.learning.process.PROCESSES", SERVER):
         return runtime.train(**{"port": 0, "quiet": True, "test_episodes": 0} | settings)
 
 

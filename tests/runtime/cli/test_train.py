@@ -8,9 +8,10 @@ import pytest
 from PIL import Image
 
 from harness import judge
-from harness.job import Job, cli, lines_of, sets
+from harness.job import cli, lines_of, sets
 from runtime import load_policy
 from runtime.storage.reader import Run
+from tests.forking import QuickJob
 from tests.support import LIGHT, command
 
 
@@ -37,7 +38,7 @@ def test_it_does_not_need_twice_the_steps(solved_run, tmp_path):
 
 def test_two_runs_at_once_both_work_and_a_seed_fixes_the_run(tmp_path):
     options = [*LIGHT, *sets(budget_steps=160, updates_per_step=2, backup_s=0.1)]
-    with Job(*options, cwd=tmp_path) as one, Job(*options, cwd=tmp_path) as other:
+    with QuickJob(*options, cwd=tmp_path) as one, QuickJob(*options, cwd=tmp_path) as other:
         assert (one.wait(), other.wait()) == (0, 0)
         assert "Not solved within the budget: 160 steps" in one.output
     first, second = (tmp_path / "runs").iterdir()

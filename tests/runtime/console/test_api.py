@@ -8,15 +8,15 @@ from aiohttp import web
 from aiohttp.test_utils import make_mocked_request
 from prometheus_client.parser import text_string_to_metric_families
 
-from harness.job import Job
 from runtime.console.access import Listener
 from runtime.errors import UserError
+from tests.forking import QuickJob
 from tests.support import REHEARSAL
 
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
-    with Job(*REHEARSAL, cwd=tmp_path_factory.mktemp("api")) as job:
+    with QuickJob(*REHEARSAL, cwd=tmp_path_factory.mktemp("api")) as job:
         yield job
 
 

@@ -5,7 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from harness.job import Job, lines_of
+from harness.job import lines_of
+from tests.forking import QuickJob
 from tests.pages import Finger, assert_readable, centre, ready, start
 from tests.support import REHEARSAL
 
@@ -29,7 +30,7 @@ SMALL_TARGETS = """[...document.querySelectorAll("button, input")].filter((each)
 @pytest.fixture(scope="module")
 def rehearsal(tmp_path_factory):
     run = tmp_path_factory.mktemp("page") / "run"
-    with Job("--run-dir", run, *REHEARSAL, "--set", "test_every_episodes=999") as job:
+    with QuickJob("--run-dir", run, *REHEARSAL, "--set", "test_every_episodes=999") as job:
         job.run = run
         yield job
 

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from hardware.emulators.app import AppEmulator
 from harness.job import Job, lines_of, sets
+from tests.forking import QuickJob
 from tests.pages import assert_readable, ready, start
 from tests.support import LIGHT, REHEARSAL
 
@@ -31,7 +32,7 @@ finally:
 
 def test_an_envs_run_is_watched_to_its_end(visit, tmp_path):
     run = ["--env", "CartPole-v1", "--plugin", "dqn", "--realtime", "--steps", 200, "--port", 0]
-    with Job(*run, "--run-dir", tmp_path, *LIGHT, *sets(test_episodes=2)) as job:
+    with QuickJob(*run, "--run-dir", tmp_path, *LIGHT, *sets(test_episodes=2)) as job:
         page = visit(job)
         expect(page.locator("#progress")).to_contain_text("of 200")
         expect(page.locator("#values")).to_contain_text(re.compile(r"observation\[3\].*reward"))
@@ -47,7 +48,7 @@ def test_an_envs_run_is_watched_to_its_end(visit, tmp_path):
 
 def test_a_start_during_learning_is_refused_and_the_wait_shows_its_progress(visit, tmp_path):
     long_wait = sets(learn="between_episodes", updates_per_episode=10**6)
-    with Job(*REHEARSAL, *long_wait, cwd=tmp_path) as job:
+    with QuickJob(*REHEARSAL, *long_wait, cwd=tmp_path) as job:
         page = visit(job)
         start(page, job, steps=6)
         page.keyboard.press("Enter")
@@ -82,7 +83,7 @@ def test_an_outside_librarys_page_counts_offers_only_what_works_and_ends_the_scr
 def test_a_call_for_help_and_a_lost_link(visit, tmp_path):
     with AppEmulator() as emulator:
         link = ["--robot", "cozmo", "--address", emulator.address, "--port", 0, "--run-dir", "run"]
-        with Job(*link, "--hands-free", *LIGHT, cwd=tmp_path) as job:
+        with QuickJob(*link, "--hands-free", *LIGHT, cwd=tmp_path) as job:
             page, emulator.faults.jammed = visit(job, script=EARS), True
             expect(page.locator("#toggle")).to_contain_text("Start hands-free")
             start(page, job, steps=1, until_stoppable=False)

@@ -12,7 +12,7 @@ from hardware.sim.random_scenes import random_scene
 from hardware.sim.robot import SimRobot
 from hardware.sim.world import World
 from harness import judge
-from harness.job import PROBE, Job, lines_of, sets
+from harness.job import PROBE, lines_of, sets
 from harness.tracking import watched_drive
 from runtime import load_policy
 from runtime.driving.hands_free import BACKING_STALL_MM, UNSURE_STEPS, HandsFreeTask
@@ -27,6 +27,7 @@ from runtime.supervision.controls import Controls
 from runtime.supervision.notices import Notices
 from runtime.supervision.supervisor import Supervisor
 from runtime.task import RunMode
+from tests.forking import QuickJob
 from tests.support import LIGHT, command, refusal
 
 
@@ -137,7 +138,7 @@ def test_on_a_real_link_it_waits_to_be_armed_and_stop_wins_while_it_backs(tmp_pa
     with RobotEmulator() as emulator:
         link = ["--robot", "pycozmo", "--address", emulator.address, "--port", 0]
         options = ["--hands-free", "--reward", "lane", *LIGHT, *sets(warmup_steps=999)]
-        with Job(*link, *options, cwd=tmp_path) as job, job.present():
+        with QuickJob(*link, *options, cwd=tmp_path) as job, job.present():
             assert job.status()["robot"]["lane"]["confidence"] > 0
             assert all(command.is_stop for command in emulator.wheel_commands)
             assert "drives on and on" in job.status()["next"]

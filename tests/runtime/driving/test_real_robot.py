@@ -13,8 +13,9 @@ import pytest
 
 from hardware.emulators.app import AppEmulator
 from hardware.emulators.robot import RobotEmulator
-from harness.job import Job, lines_of, until
+from harness.job import lines_of, until
 from runtime.storage.reader import Run
+from tests.forking import QuickJob
 from tests.support import LIGHT, command
 
 EMULATORS = {"cozmo": AppEmulator, "pycozmo": RobotEmulator}
@@ -26,7 +27,7 @@ def rig(request, tmp_path_factory):
     with EMULATORS[request.param]() as emulator:
         emulator.timeout_s = 2
         link = ["--robot", request.param, "--address", emulator.address]
-        with Job(*link, "--run-dir", run, "--port", 0, *LIGHT) as job, job.present():
+        with QuickJob(*link, "--run-dir", run, "--port", 0, *LIGHT) as job, job.present():
             job.status()
             assert all(command.is_stop for command in emulator.wheel_commands)
             yield job, emulator, run

@@ -8,13 +8,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.job import Job, lines_of, sets
+from harness.job import lines_of, sets
 from runtime import load_policy
 from runtime.api import RolloutSettings
 from runtime.episode import CHOSEN_AFTER
 from runtime.learning.replay.ring import Ring
 from runtime.learning.replay.rollouts import Rollouts
 from runtime.storage.reader import Run
+from tests.forking import QuickJob
 from tests.support import command, refusal, tiny_episode, tiny_task, train
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -65,7 +66,7 @@ def test_flat_out_all_but_one_step_of_a_rollout_is_fresh_and_resume_goes_on_exac
 
 def test_a_person_and_older_weights_are_marked_in_real_time_and_undo_goes_back(tmp_path):
     options = ["--operator", "manual", "--run-dir", "run", "--port", 0]
-    with Job(*options, *sets(**PPO | {"rollout_steps": 8})) as job, job.present():
+    with QuickJob(*options, *sets(**PPO | {"rollout_steps": 8})) as job, job.present():
         job.send("record")
         job.send("drive", speed=0.3, steering=0)
         job.status(lambda status: status["episode_steps"] >= 4)

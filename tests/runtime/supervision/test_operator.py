@@ -5,8 +5,9 @@ import shutil
 import numpy as np
 import pytest
 
-from harness.job import Job, lines_of, sets, until
+from harness.job import lines_of, sets, until
 from runtime.storage.reader import Run
+from tests.forking import QuickJob
 from tests.support import REHEARSAL
 
 
@@ -26,7 +27,7 @@ def play(job, steps):
 def test_undo_is_exact_five_deep_and_across_a_restart(tmp_path):
     run, states = tmp_path / "run", []
     settings = sets(priority_exponent=0.6, updates_per_step=4)
-    with Job("--run-dir", run, *REHEARSAL, *settings) as job, job.present():
+    with QuickJob("--run-dir", run, *REHEARSAL, *settings) as job, job.present():
         play(job, 6)
         for _ in range(5):
             states.append(settled_state(job, run))
@@ -42,7 +43,7 @@ def test_undo_is_exact_five_deep_and_across_a_restart(tmp_path):
             job.send("undo")
             assert settled_state(job, run) == states.pop()
 
-    with Job("resume", run) as job:
+    with QuickJob("resume", run) as job:
         while states:
             job.send("undo")
             assert settled_state(job, run) == states.pop()
@@ -53,7 +54,7 @@ def test_undo_is_exact_five_deep_and_across_a_restart(tmp_path):
 @pytest.fixture(scope="module")
 def rehearsal(tmp_path_factory):
     run = tmp_path_factory.mktemp("rehearsal") / "run"
-    with Job("--run-dir", run, *REHEARSAL) as job, job.present():
+    with QuickJob("--run-dir", run, *REHEARSAL) as job, job.present():
         job.run = run
         yield job
     shutil.rmtree(run)
@@ -164,14 +165,14 @@ def test_put_back_works_between_demonstrations(rehearsal):
 
 
 def test_a_test_that_was_quit_goes_on_after_a_resume(tmp_path):
-    with Job("--run-dir", tmp_path, *REHEARSAL) as job, job.present():
+    with QuickJob("--run-dir", tmp_path, *REHEARSAL) as job, job.present():
         assert job.send("undo", 409)["error"] == "There is no episode to undo yet."
         job.send("test")
         play(job, 2)
         job.send("quit")
         job.wait()
         assert "A test has had 1 of its 3 episodes" in job.output
-    with Job("resume", tmp_path) as job, job.present():
+    with QuickJob("resume", tmp_path) as job, job.present():
         assert job.status(lambda s: s["progress"])["progress"]["label"] == "Test: episode 2 of 3"
         assert "begins again" in job.send("undo")["notice"]["text"]
         job.status(lambda s: s["progress"] and s["progress"]["label"] == "Test: episode 1 of 3")

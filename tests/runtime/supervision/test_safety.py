@@ -9,12 +9,13 @@ import pytest
 
 from harness.job import Job, lines_of, sets, until
 from runtime import load_policy
+from tests.forking import QuickJob
 from tests.support import FIXTURES, LIGHT
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")
 
 
-class Bench(Job):
+class Bench(QuickJob):
     def __init__(self, folder):
         self.folder, self.run = folder, folder / "run"
         plugins = [
@@ -51,9 +52,15 @@ class Bench(Job):
         assert all(weight.isfinite().all() for weight in load_policy(self.run).weights.values())
 
 
+class UnforkedBench(Bench):
+    """It begins with the signal handlers that a user's process has."""
+
+    _start = Job._start
+
+
 @pytest.fixture
-def driving(tmp_path):
-    with Bench(tmp_path) as bench, bench.present():
+def driving(tmp_path, request):
+    with getattr(request, "param", Bench)(tmp_path) as bench, bench.present():
         bench.drive(3)
         yield bench
 
@@ -95,6 +102,7 @@ def test_the_faults_that_a_run_survives(tmp_path):
 
 
 @posix
+@pytest.mark.parametrize("driving", [UnforkedBench], indirect=True)
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_a_signal_stops_and_saves(driving, name):
     number = getattr(signal, name)
@@ -149,7 +157,7 @@ def test_an_exception_in_driving_by_hand_stops_the_motors(driving):
 @posix
 def test_a_signal_ends_a_run_whose_algorithm_hangs_as_it_is_built(tmp_path):
     (tmp_path / "fault").write_text("slow start")
-    with Bench(tmp_path) as bench:
+    with UnforkedBench(tmp_path) as bench:
         until((tmp_path / "building").exists)
         bench.process.send_signal(signal.SIGINT)
         assert bench.wait() == 130

@@ -5,12 +5,13 @@ import psutil
 import pytest
 import torch
 
-from harness.job import Job, cli, lines_of, sets
+from harness.job import cli, lines_of, sets
 from harness.kills import kills
 from runtime import load_policy
 from runtime.errors import UserError
 from runtime.learning import devices
 from runtime.storage.reader import Run
+from tests.forking import QuickJob
 from tests.support import LIGHT, command, contents, refusal
 
 SHORT = [*LIGHT, "--port", 0, *sets(test_episodes=0)]
@@ -65,9 +66,9 @@ def test_a_policy_is_never_loaded_with_fresh_weights(run):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it limits a running process's file size")
 def test_a_full_disk_ends_the_run_cleanly_and_a_second_process_is_refused(run):
-    with Job("resume", run, "--steps", 1_000_000) as job:
+    with QuickJob("resume", run, "--steps", 1_000_000) as job:
         shown = job.status(lambda s: s["kept_episodes"] > 2)["kept_episodes"]
-        assert "in use by another process" in cli("resume", run, check=False).stderr
+        assert "in use by another process" in refusal("resume", run)
         psutil.Process(job.process.pid).rlimit(psutil.RLIMIT_FSIZE, (3000, 3000))
         assert job.wait() == 1
         assert f"error: cannot write in {run}" in job.output
