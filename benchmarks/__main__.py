@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import homes, learners, learning, micro, realtime, reuse, scale, unaided
+from benchmarks import homes, learners, learning, micro, realtime, reuse, scale, tables, unaided
 from benchmarks.table import HEADER
 
 SUITES = {
@@ -24,6 +24,8 @@ SUITES = {
         learning.classic,
         learning.untuned_envs,
         learning.presets,
+        tables.locomotion,
+        tables.locomotion_peer,
         learners.dreamer,
         learners.memory,
         learners.vae,

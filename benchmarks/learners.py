@@ -4,7 +4,6 @@ import math
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -15,7 +14,7 @@ from benchmarks.peer_classic import TEST_EPISODES, peer_classic
 from benchmarks.realtime import against_the_clock
 from benchmarks.table import Row, span
 from benchmarks.trials import Result, remembered, score_of, summary_of, train
-from harness.job import cli, lines_of, sets
+from harness.job import cli, sets
 
 HIDDEN_VELOCITY = Path(__file__).with_name("hidden_velocity.py").as_posix()
 PICTURE_STEPS, PPO_EVERY_STEPS = 300, 1000
@@ -86,12 +85,8 @@ def ppo_until(env: str, seed: int, target: float) -> Result:
             plugin="ppo", env=env, seed=seed, steps=100_000, run_dir=folder, port=0, quiet=True,
             test_every_steps=PPO_EVERY_STEPS, test_episodes=TEST_EPISODES, on_episode=confirmed,
         )  # fmt: skip
-        episodes = [x for x in lines_of(run.path, "log.jsonl") if x["event"] == "episode"]
-    wall_s = sum(line["wall_s"] for line in episodes if line["kind"] == "train") - interruptions_s
-    for before, line in pairwise(episodes):
-        if line["kind"] == "test":  # it waited for the updates that were due
-            wall_s += line["learner_total_cpu_s"] - before["learner_total_cpu_s"]
-    steps = episodes[-1]["total_steps"]
+        last = summary_of(run.path)["tests"][-1]
+    steps, wall_s = last["steps"], last["wall_s"] - interruptions_s
     return {"steps": steps, "reached": score >= target, "wall_s": wall_s, "score": score}
 
 

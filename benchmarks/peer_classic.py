@@ -15,6 +15,10 @@ TEST_EPISODES = 5
 WIDE = {"policy_kwargs": {"net_arch": [256, 256]}}
 ZOO = {
     ("sac", "Pendulum-v1"): (SAC, 20_000, {"learning_rate": 1e-3}),
+    **{
+        ("sac", env): (SAC, 100_000, {"learning_starts": 10_000})
+        for env in ("HalfCheetah-v5", "Hopper-v5", "Walker2d-v5")
+    },
     ("dqn", "CartPole-v1"): (DQN, 50_000, {
         "learning_rate": 2.3e-3, "batch_size": 64, "buffer_size": 100_000, "learning_starts": 1000,
         "target_update_interval": 10, "train_freq": 256, "gradient_steps": 128,

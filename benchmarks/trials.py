@@ -78,10 +78,14 @@ def train(seed: int, judged: str | None = None, **settings: object) -> Result:
 
 
 def summary_of(run: Path) -> Result:
-    """CPU time is that of both processes, from the first step on and without the tests."""
+    """Times are from the first step on, and without the tests. CPU time is both processes'."""
     episodes = [line for line in lines_of(run, "log.jsonl") if line["event"] == "episode"]
-    actor_cpu_s, stops, tests, curve = 0.0, 0, [], []
+    actor_cpu_s, learner_cpu_s, wall_s, stops, tests, curve = 0.0, 0.0, 0.0, 0, [], []
     for line in episodes:
+        # A test first waits for the updates that are due.
+        waited_s = line["learner_total_cpu_s"] - learner_cpu_s
+        wall_s += waited_s if line["kind"] == "test" else line["wall_s"]
+        learner_cpu_s = line["learner_total_cpu_s"]
         if line["kind"] != "test":
             actor_cpu_s += line["actor_cpu_s"]
             stops += Ending(line["ended_by"]).failed
@@ -89,7 +93,7 @@ def summary_of(run: Path) -> Result:
         elif "result" in line:
             driven = [each for each in episodes if each.get("test") == line["test"]]
             speeds = [x["progress_mm"] / x["duration_s"] for x in driven if "progress_mm" in x]
-            cost = {"cpu_s": actor_cpu_s + line["learner_total_cpu_s"], "stops": stops}
+            cost = {"cpu_s": actor_cpu_s + learner_cpu_s, "wall_s": wall_s, "stops": stops}
             when = {"steps": line["total_steps"], "updates": line["updates"]}
             tests.append(line["result"] | cost | when | {"speeds_mm_s": speeds})
     last = tests[-1] if tests else {}

@@ -11,11 +11,13 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from plugins.common.encoders import Encoder, Encoders
-from plugins.common.heads import Critics, Mlp
+from plugins.common.heads import Mlp
 from plugins.common.losses import ActorSettings, habit_loss
 from plugins.common.noise import ornstein_uhlenbeck
 from plugins.common.optimiser import Follower, Optimiser
+from plugins.common.settings import Width
 from plugins.common.steering import hindsight_steering, retold
+from plugins.sac.critics import TWINS, CategoricalCritics, Next, ScalarCritics
 from runtime.api import Batch, EpisodeContext, Observation, Policy, Spaces, Update, UserError
 
 LOG_STD_RANGE = (-5.0, 1.0)
@@ -30,6 +32,16 @@ DRIVING = {
     "hindsight": 3,
     "gentleness": 0.75,
 }
+MANY_JOINTS = {
+    "bins": 51,
+    "gamma": 0.993,  # with less a body may settle for diving forwards, and with more for standing
+    "n_step": 1,
+    "batch_size": 128,
+    "temperature": 0.7,
+    "target_entropy": -0.5,
+    "noise_correlation": 0,
+    "warmup_hold": 1,
+}
 
 
 class SacSettings(ActorSettings):
@@ -41,6 +53,12 @@ class SacSettings(ActorSettings):
     """Critic updates for each update of the actor."""
     noise_correlation: float = Field(default=0.8, ge=0, lt=1)
     """Between one step's exploration noise and the next's."""
+    bins: int = Field(default=0, ge=0, le=1001)
+    """From 2, the critics are batch-normalised, and give the chances of this many values."""
+    critic_hidden: tuple[Width, ...] = Field(default=(128, 128, 128), min_length=1, max_length=16)
+    """Such critics' layers."""
+    most_reward: float = Field(default=3.3, gt=0)
+    """Their greatest value is this scaled reward at every step, and their least its negative."""
     turn_per_step: float = Field(default=0, ge=0, le=1)
     """About how far a step at full steering moves a robot's picture, as a share of its width.
     Above 0, each transition is retold with another heading and steering.
@@ -52,8 +70,14 @@ class SacSettings(ActorSettings):
 
     @classmethod
     def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
-        noise = {"noise_correlation": 0.8 if spaces.image else 0.95}
-        return {**super().defaults_for(spaces), **noise, **(DRIVING if spaces.motors else {})}
+        defaults = {**super().defaults_for(spaces)}
+        if spaces.motors:
+            return defaults | DRIVING
+        if spaces.image:
+            return defaults
+        if spaces.action_size == 1:  # the cheaper critics learn such a task in as few steps
+            return defaults | {"noise_correlation": 0.95}
+        return defaults | MANY_JOINTS | {"warmup_steps": 1000 * min(spaces.action_size, 5)}
 
 
 class SquashedGaussian(nn.Module):
@@ -81,6 +105,13 @@ class SquashedGaussian(nn.Module):
         return action, log_prob, mean.tanh()
 
 
+def _critics(features: int, actions: int, settings: SacSettings) -> Any:
+    if settings.bins < 2:
+        return ScalarCritics(features, actions, settings, TWINS)
+    most = settings.most_reward / max(1 - settings.gamma, 0.001)
+    return CategoricalCritics(features + actions, settings.critic_hidden, settings.bins, most)
+
+
 class Sac(nn.Module):
     """Soft Actor-Critic: twin critics, and a stochastic actor whose entropy tunes itself."""
 
@@ -99,7 +130,7 @@ class Sac(nn.Module):
         self.encoders = encoders = Encoders(spaces, settings)
         self.pretrain, self.illustrate = encoders.pretrain, encoders.illustrate
         self.actor = SquashedGaussian(encoders.actor, self.actions, settings)
-        self.critics = Critics(encoders.size, self.actions, settings, copies=2)
+        self.critics = _critics(encoders.size, self.actions, settings)
         self.target_critics = copy.deepcopy(self.critics)
         self.log_temperature = nn.Parameter(torch.tensor(math.log(settings.temperature)))
         self.to(device)
@@ -131,20 +162,19 @@ class Sac(nn.Module):
         with torch.no_grad():
             actor_features, target_features = self.encoders.for_next(batch.next_observation)
             next_action, log_prob, next_greedy = self.actor.sample(actor_features)
-            next_q = self.target_critics.values(target_features, next_action).amin(0)
-            target = batch.reward + batch.discount * (next_q - temperature * log_prob)
+            then = Next(target_features, next_action, -temperature * log_prob)
 
         features = self.encoders.critic(batch.observation)
-        errors = self.critics.values(features, batch.action) - target
-        critic_loss = (batch.weight * errors.square()).mean()
+        critic_loss, errors = self.critics.loss(self.target_critics, features, batch, then)
         whole_loss = self.encoders.with_reconstruction(critic_loss, features, batch.observation)
         self.critic_optimiser.minimise(whole_loss)
+        self.critics.constrain()
         self.targets.follow(self.settings.tau)
 
         metrics = {"critic_loss": critic_loss.detach(), "temperature": temperature}
         if (batch.updates + 1) % self.settings.actor_every == 0:
             metrics |= self._update_actor(batch, features.detach(), temperature, later, next_greedy)
-        return Update(metrics, errors.detach()[0])
+        return Update(metrics, errors)
 
     def _update_actor(
         self,
@@ -174,4 +204,5 @@ class Sac(nn.Module):
     def _value(self, observation: Observation) -> Tensor:
         actor_features, target_features = self.encoders.for_next(observation)
         mean, _ = self.actor.gaussian(actor_features)
-        return self.target_critics.values(target_features, mean.tanh()).mean(0)
+        values: Tensor = self.target_critics.values(target_features, mean.tanh())
+        return values.mean(0)

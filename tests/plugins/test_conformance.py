@@ -38,6 +38,11 @@ class TestSacWithAVae(TestSac):
     settings: ClassVar = {"encoder": "vae", "hidden": [32]}
 
 
+class TestSacWithCategoricalCritics(TestSac):
+    observations, updates_to_learn = ("vector",), 300
+    settings: ClassVar = {"bins": 51, "critic_hidden": [32, 32], "hidden": [32], "gamma": 0.8}
+
+
 class TestDdpgWithSeparateEncoders(TestDdpg):
     observations, settings = ("image",), SEPARATE
 

@@ -1,0 +1,41 @@
+"""The tasks of the public tables, under the default settings."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from benchmarks.learning import FEW
+from benchmarks.peer_classic import TEST_EPISODES, peer_classic
+from benchmarks.table import Row, span
+from benchmarks.trials import Result, train
+
+BODIES, STEPS = ("HalfCheetah-v5", "Hopper-v5"), 100_000
+
+
+def running(env: str, seed: int) -> Result:
+    tests = {"test_every_steps": 5000, "test_episodes": TEST_EPISODES}
+    return train(seed, "score", env=env, steps=STEPS, **tests)
+
+
+def locomotion(folder: Path) -> Iterator[Row]:
+    for env in BODIES:
+        results = [running(env, seed) for seed in FEW]
+        yield Row(f"{env}, score at {STEPS:,} steps", span(r["score"] for r in results))
+        yield Row("its best test", span(max(t["mean"] for t in r["tests"]) for r in results))
+        yield Row("minutes", span(r["wall_s"] / 60 for r in results))
+
+
+def locomotion_peer(folder: Path) -> Iterator[Row]:
+    for env in BODIES:
+        pairs = [(running(env, s), peer_classic("sac", env, s, math.inf, STEPS)) for s in FEW]
+        ours, peer = zip(*pairs, strict=True)
+        scores = [[result["score"] for result in side] for side in (ours, peer)]
+        yield Row(f"{env}, score at {STEPS:,} steps", *map(span, scores))
+        target, theirs = median(scores[1]), [result["wall_s"] for result in peer]
+        mine = [
+            next((test["wall_s"] for test in result["tests"] if test["mean"] >= target), math.inf)
+            for result in ours
+        ]
+        lead = median(theirs) / median(mine)
+        yield Row("wall seconds to the peer's score", span(mine), span(theirs), lead)

@@ -1,0 +1,50 @@
+import copy
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from plugins.common.optimiser import Follower, Optimiser
+from plugins.common.settings import NetworkSettings
+from plugins.sac.critics import CategoricalCritics, Next
+
+STATES = torch.eye(3).repeat(4, 1)
+STILL = torch.zeros(12, 1)
+
+
+def trained(rewards, discounts, bonus):
+    """Each of three states leads back to itself."""
+    torch.manual_seed(0)
+    critics = CategoricalCritics(4, (16,), bins=21, most=10)
+    targets = copy.deepcopy(critics)
+    optimiser = Optimiser(critics.parameters(), NetworkSettings(learning_rate=0.02))
+    follower = Follower(targets.parameters(), optimiser)
+    reward, discount = torch.tensor([rewards, discounts]).repeat(1, 4)
+    batch = SimpleNamespace(action=STILL, reward=reward, discount=discount, weight=1)
+    for _ in range(600):
+        then = Next(STATES, STILL, torch.full((12,), bonus))
+        optimiser.minimise(critics.loss(targets, STATES, batch, then)[0])
+        critics.constrain()
+        follower.follow(0.1)
+    return critics
+
+
+def test_categorical_values_are_the_soft_returns_up_to_their_limit():
+    critics = trained(rewards=[-2.3, 1.2, 9.0], discounts=[0.0, 0.5, 0.5], bonus=1.0)
+    for twin in critics.values(STATES[:3], STILL[:3]).tolist():
+        assert twin == pytest.approx([-2.3, (1.2 + 0.5) / 0.5, 10], abs=0.15)
+    alone, among_others = (critics.values(STATES[:n], STILL[:n])[:, 0] for n in (1, 12))
+    torch.testing.assert_close(alone, among_others)
+    assert critics.trunks[0][0].weight.norm(dim=1).tolist() == pytest.approx([1] * 16)
+
+
+@pytest.mark.parametrize("gloomy", [0, 1])
+def test_the_target_is_that_of_the_gloomier_twin(gloomy):
+    critics = CategoricalCritics(4, (16,), bins=3, most=1)
+    with torch.no_grad():
+        for twin, head in enumerate(critics.heads):
+            head.weight.zero_()
+            head.bias.copy_(torch.tensor([30, 0, 0] if twin == gloomy else [0, 0, 30]))
+    batch = SimpleNamespace(action=STILL, reward=STILL[:, 0], discount=torch.ones(12), weight=1)
+    _, first_twins = critics.loss(critics, STATES, batch, Next(STATES, STILL, STILL[:, 0]))
+    assert first_twins.tolist() == pytest.approx([30 * gloomy] * 12, abs=1e-3)
