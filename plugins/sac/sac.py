@@ -75,7 +75,7 @@ class SacSettings(ActorSettings):
             return defaults | DRIVING
         if spaces.image:
             return defaults
-        if spaces.action_size == 1:  # the cheaper critics learn such a task in as few steps
+        if spaces.action_size < 3 or spaces.vector < 10:  # a small task needs no more
             return defaults | {"noise_correlation": 0.95}
         return defaults | MANY_JOINTS | {"warmup_steps": 1000 * min(spaces.action_size, 5)}
 

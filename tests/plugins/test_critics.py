@@ -3,10 +3,13 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from gymnasium.spaces import Box
 
 from plugins.common.optimiser import Follower, Optimiser
 from plugins.common.settings import NetworkSettings
 from plugins.sac.critics import CategoricalCritics, Next
+from plugins.sac.sac import SacSettings
+from runtime.api import Spaces
 
 STATES = torch.eye(3).repeat(4, 1)
 STILL = torch.zeros(12, 1)
@@ -48,3 +51,9 @@ def test_the_target_is_that_of_the_gloomier_twin(gloomy):
     batch = SimpleNamespace(action=STILL, reward=STILL[:, 0], discount=torch.ones(12), weight=1)
     _, first_twins = critics.loss(critics, STATES, batch, Next(STATES, STILL, STILL[:, 0]))
     assert first_twins.tolist() == pytest.approx([30 * gloomy] * 12, abs=1e-3)
+
+
+@pytest.mark.parametrize(("vector", "actions", "bins"), [(11, 3, 51), (1, 3, 0), (30, 1, 0)])
+def test_only_a_body_of_many_joints_gets_them_by_default(vector, actions, bins):
+    defaults = SacSettings.defaults_for(Spaces(None, vector, Box(-1, 1, (actions,))))
+    assert SacSettings(**defaults).bins == bins
