@@ -53,7 +53,7 @@ def until(
 
 
 def dropped(status: dict[str, Any]) -> bool:
-    return (status["last_stop"] or {}).get("ended_by") == "late_start"
+    return (status["last_stop"] or {}).get("ended_by") in ("late_start", "stale_camera")
 
 
 class Job:
@@ -122,12 +122,13 @@ class Job:
 
     def drive(self, steps: int) -> dict[str, Any]:
         """Start an episode, and return once it has taken this many steps."""
-        while True:  # on a busy machine, a Start may come too late and be dropped
+        for _ in range(20):  # on a busy machine, a Start or a frame may come too late
             self.status(lambda s: not (s["episode_steps"] or s["controls"]["start"]["refusal"]))
             self.send("start")
             status = self.status(lambda s: s["episode_steps"] >= steps or dropped(s))
             if not dropped(status):
                 return status
+        raise AssertionError(status["last_stop"])
 
     def last_line(self) -> dict[str, Any]:
         """Once no episode is running."""

@@ -50,9 +50,16 @@ def assert_stopped_and_kept(rig, steps):
 
 def test_an_episode_keeps_its_times_and_the_measured_tread_speeds(rig):
     job, emulator, run = rig
-    job.send("record")
-    job.send("drive", speed=0.4, steering=0.1)
-    job.status(lambda status: status["episode_steps"] >= 8)
+
+    def demonstrated():  # on a busy machine, a late frame may end it
+        job.status(lambda s: not (s["episode_steps"] or s["controls"]["record"]["refusal"]))
+        job.send("drive")
+        job.send("record")
+        job.send("drive", speed=0.4, steering=0.1)
+        status = job.status(lambda s: s["episode_steps"] >= 8 or s["mode"] == "idle")
+        return status["mode"] != "idle"
+
+    until(demonstrated)
     job.send("pause")
     job.send("drive")
     signals = Run(run).episode(job.last_line()["episode"]).signals
