@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from plugins.common.settings import EncodingSettings
+from plugins.common.soap import Soap
 
 
 class _Flat:
@@ -27,7 +28,7 @@ class _Flat:
 
 
 class Optimiser(nn.Module):
-    """Adam or SGD. It is a module so that its moments are in its owner's `state_dict`."""
+    """Adam, SOAP or SGD. It is a module so that its moments are in its owner's `state_dict`."""
 
     mean: Tensor
     variance: Tensor
@@ -39,6 +40,7 @@ class Optimiser(nn.Module):
         self.register_buffer("mean", torch.zeros_like(self.flat()))
         self.register_buffer("variance", torch.zeros_like(self.flat()))
         self.register_buffer("steps", self.flat().new_zeros(()))
+        self.soap = Soap(self.flat.parameters) if settings.optimiser == "soap" else None
         self.count = 0
         """The steps taken. Unlike `steps` it never waits for a GPU."""
 
@@ -55,14 +57,21 @@ class Optimiser(nn.Module):
         if most := self._settings.max_gradient_norm:
             gradient *= (most / (gradient.norm() + 1e-6)).clamp(max=1)
         self.count += 1
-        rate = self._settings.learning_rate
         if self._settings.optimiser == "sgd":
-            self.flat().sub_(gradient, alpha=rate)
-            return
+            self.flat().sub_(gradient, alpha=self._settings.learning_rate)
+        elif self.soap is None:
+            self._adam(self.flat(), gradient, memory=0.999)
+        else:
+            self.soap.along(gradient, self.mean, self.variance, self.count)
+            self._adam(step := torch.zeros_like(gradient), gradient, memory=0.99)
+            self.soap.back(step)
+            self.flat().add_(step)
+
+    def _adam(self, weights: Tensor, gradient: Tensor, memory: float) -> None:
         # The kernel of `Adam(fused=True)`, whose Python costs more than a small network's step.
         torch._fused_adam_(
-            [self.flat()], [gradient], [self.mean], [self.variance], [], [self.steps.add_(1)],
-            lr=rate, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0.0,
+            [weights], [gradient], [self.mean], [self.variance], [], [self.steps.add_(1)],
+            lr=self._settings.learning_rate, beta1=0.9, beta2=memory, eps=1e-8, weight_decay=0.0,
             amsgrad=False, maximize=False,
         )  # fmt: skip
 

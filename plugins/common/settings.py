@@ -40,8 +40,8 @@ class EncodingSettings(AlgorithmSettings):
     """Layer normalisation in the hidden layers."""
     bfloat16: bool = True
     """Train layers of 256 × 256 and more in bfloat16, on a CPU that has it: up to 4× faster."""
-    optimiser: Literal["adam", "sgd"] = "adam"
-    """SGD has no momentum."""
+    optimiser: Literal["adam", "soap", "sgd"] = "adam"
+    """SOAP learns more from each update than Adam, and takes longer. SGD has no momentum."""
     learning_rate: float = Field(default=1e-3, gt=0, le=1)
     """For every network."""
     max_gradient_norm: float = Field(default=0, ge=0)
