@@ -32,6 +32,8 @@ from runtime.storage.files import read_episode
 
 SLICE_S = 0.25
 """`learn` answers at least this often, so that other requests never wait long."""
+MOST_TOGETHER = 32
+"""Batches that are sampled at once, if that many updates fit in a slice. It changes no result."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Learner:
         self._forget_experience()
         self._average = Average(self.algorithm.actor, self._settings.average_updates)
         self._anchor = Anchor(self.algorithm)
-        self._updates, self._cpu_s = 0, 0.0
+        self._updates, self._cpu_s, self._few = 0, 0.0, 1
         self._metrics: dict[str, Any] = {}
 
     def add(self, piece: Episode) -> None:
@@ -90,15 +92,7 @@ class Learner:
             self._scaling.load(self._statistics.numbers())
             self._rescale = False
         while self._updates < until_updates and time.perf_counter() - started_s < SLICE_S:
-            scale = self._statistics.reward_scale
-            batch, slots = self.sampler.sample(self._rng, scale, self._updates)
-            if batch is not None:
-                update = self._update(batch)
-                self.sampler.picker.learn(slots, update.errors)
-                self._metrics.update(update.metrics)
-            self._updates += 1
-            self._anchor.pull(self._updates, self._failures)
-            self._average.follow(self._updates)
+            self._learn_a_few(until_updates - self._updates)
         self._check_finite(weights := self._weights)
         arrays = {name: tensor.cpu().numpy().copy() for name, tensor in weights.items()}
         if isinstance(self.sampler, Rollouts):
@@ -165,6 +159,20 @@ class Learner:
     @property
     def _weights(self) -> dict[str, torch.Tensor]:
         return self._average.weights | self._scaling.numbers
+
+    def _learn_a_few(self, most: int) -> None:
+        started_s, scale = time.perf_counter(), self._statistics.reward_scale
+        samples = self.sampler.samples(self._rng, scale, self._updates, min(most, self._few))
+        for batch, slots in samples:
+            if batch is not None:
+                update = self._update(batch)
+                self.sampler.picker.learn(slots, update.errors)
+                self._metrics.update(update.metrics)
+            self._updates += 1
+            self._anchor.pull(self._updates, self._failures)
+            self._average.follow(self._updates)
+        quick = time.perf_counter() - started_s < SLICE_S / MOST_TOGETHER * len(samples)
+        self._few = MOST_TOGETHER if quick else 1
 
     def _update(self, batch: Any) -> Update:
         algorithm: Any = self.algorithm

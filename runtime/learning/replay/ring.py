@@ -67,6 +67,10 @@ class Ring:
     def __len__(self) -> int:
         return self.steps - self.oldest
 
+    @property
+    def has_images(self) -> bool:
+        return "image" in self._frames
+
     def slots(self, start: int, stop: int) -> Indices:
         return np.arange(start, stop) % self.capacity
 

@@ -1,7 +1,7 @@
 """What the samplers share: picking steps, and turning the ring's rows into tensors."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -32,6 +32,12 @@ class Sampler(ABC):
         self, rng: np.random.Generator, reward_scale: float = 1.0, updates: int = 0
     ) -> tuple[Batch | Sequences | Rollout | None, Indices]:
         """A batch for the update after this many, if there is one; and its slots for the picker."""
+
+    def samples(
+        self, rng: np.random.Generator, reward_scale: float, updates: int, most: int
+    ) -> Sequence[tuple[Batch | Sequences | Rollout | None, Indices]]:
+        """What `sample` would give for the next few updates: one at least, and up to `most`."""
+        return [self.sample(rng, reward_scale, updates)]
 
     @property
     def _view(self) -> Indices:

@@ -1,16 +1,21 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
 import torch
+from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
 from runtime.api import AlgorithmSettings
+from runtime.episode import Episode
 from runtime.learning.learner import Learner
 from runtime.learning.replay.ring import Ring
 from runtime.learning.replay.sequences import Windows
 from runtime.learning.replay.transitions import Transitions
+from runtime.spaces.actions import ActionFormat
+from runtime.spaces.formats import TaskFormat
+from runtime.spaces.observations import ObservationFormat
 from tests.support import tiny_episode, tiny_task
 
 GAMMA = 0.5
@@ -148,3 +153,24 @@ def test_an_episode_longer_than_replay_leaves_its_newest_steps():
     assert len(ring) == 100
     assert batch.reward.min() > 150
     assert torch.equal(batch.reward, batch.observation["image"][:, -1, 0, 0].float())
+
+
+@given(st.integers(1, 9), st.integers(1, 12), st.integers(1, 7))
+def test_batches_that_are_sampled_together_are_those_that_would_come_singly(count, n_step, size):
+    task = TaskFormat(
+        observation=ObservationFormat.of(spaces.Box(-9, 9, (4,)), raw=True),
+        action=ActionFormat.of(spaces.Discrete(2)),
+        signals=("env_reward",),
+    )
+    settings = {"n_step": n_step, "batch_size": size + 1, "commands": 2}
+    learner = Learner({"plugin": "dqn", "env": "Any", **settings}, task)
+    frames, rewards = {"vector": np.arange(84.0).reshape(21, 4)}, {"env_reward": np.arange(21) / 7}
+    learner.add(Episode("train", frames, rewards, np.arange(20) % 2, np.ones(20), "terminated"))
+    together, rng = (np.random.default_rng(0) for _ in range(2))
+    samples = learner.sampler.samples(together, 3.0, 5, count)
+    assert len(samples) == count
+    for updates, (batch, slots) in enumerate(samples, 5):
+        single, its_slots = learner.sampler.sample(rng, 3.0, updates)
+        torch.testing.assert_close(astuple(batch), astuple(single), rtol=0, atol=0)
+        assert slots.tolist() == its_slots.tolist()
+    assert together.bit_generator.state == rng.bit_generator.state
