@@ -16,6 +16,8 @@ from runtime.spaces.observations import ObservationFormat
 from runtime.spaces.scaling import PREFIX
 
 SAMPLED_FRAMES, SAMPLED_PIXELS = 128, 256
+MOST_SCALED = 5.0
+"""No scaled reward is further from 0."""
 FINE_DEVIATIONS = 4.0
 """An image's levels are near evenly spaced within this many typical deviations of its median."""
 
@@ -33,17 +35,22 @@ class Statistics:
         ]
         self.totals: dict[str, Any] = {"frames": 0, **earlier}
         self._scales_rewards, self._reward_squares, self._steps = settings.scale_rewards, 0.0, 0
+        self._most_reward = 0.0
 
     @property
     def reward_scale(self) -> float:
-        """Their root mean square."""
-        known = self._scales_rewards and self._reward_squares
-        return math.sqrt(self._reward_squares / self._steps) if known else 1.0
+        """Their root mean square; or a share of the greatest, where they are rare. Otherwise each
+        success of a better policy would shrink every value that has been learned.
+        """
+        if not (self._scales_rewards and self._reward_squares):
+            return 1.0
+        return max(math.sqrt(self._reward_squares / self._steps), self._most_reward / MOST_SCALED)
 
     def add_rewards(self, views: NDArray[np.float64]) -> None:
         squares = np.append(self._reward_squares, (views**2).mean(axis=0))
         self._reward_squares = float(squares.cumsum()[-1])  # one by one, in order
         self._steps += views.shape[1]
+        self._most_reward = float(np.abs(views).max(initial=self._most_reward))
 
     def add(self, frames: Mapping[str, NDArray[Any]]) -> None:
         if not self._layout.raw:

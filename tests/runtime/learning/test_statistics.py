@@ -90,3 +90,18 @@ def test_an_undo_takes_back_what_an_episode_taught_of_scale(tmp_path):
     heir.restore(heir.state(), [])
     heir.add(replace(first, frames=frames_of(10, offset=50)))
     assert heir.learn(1).weights["scaling/vector.centre"][-1] == pytest.approx(25, abs=1)
+
+
+def reward_scale_of(rewards):
+    statistics = Statistics(LAYOUT, AlgorithmSettings(), {})
+    statistics.add_rewards(np.array([rewards], float))
+    return statistics.reward_scale
+
+
+@pytest.mark.parametrize("prize", [7, -7])
+def test_rare_rewards_keep_their_scale_as_they_become_less_rare(prize):
+    assert {reward_scale_of([prize] * won + [0] * 1000) for won in (1, 10, 30)} == {7 / 5}
+
+
+def test_common_rewards_are_scaled_by_their_root_mean_square():
+    assert reward_scale_of([1, -7]) == 5
