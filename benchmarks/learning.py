@@ -111,15 +111,10 @@ def classic(folder: Path) -> Iterator[Row]:
         )
 
 
-def untuned_envs(folder: Path) -> Iterator[Row]:
-    for plugin, env, steps in [
-        ("dqn", "Acrobot-v1", 20_000),
-        ("dqn", "FrozenLake-v1", 20_000),
-        ("sac", "MountainCarContinuous-v0", 20_000),
-    ]:
-        task = {"plugin": plugin, "env": env, "steps": steps, "test_episodes": 0}
-        scores = [train(seed, "score", **task)["score"] for seed in FEW]
-        yield Row(f"{plugin}, {env}, score at {steps:,} steps", span(scores, 2))
+def mountain_car(folder: Path) -> Iterator[Row]:
+    task = {"env": "MountainCarContinuous-v0", "steps": 20_000, "test_episodes": 0}
+    scores = [train(seed, "score", **task)["score"] for seed in FEW]
+    yield Row("sac, MountainCarContinuous-v0, score at 20,000 steps", span(scores, 1))
 
 
 def presets(folder: Path) -> Iterator[Row]:

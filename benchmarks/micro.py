@@ -34,7 +34,7 @@ UPDATES = {
     ),
     "one DQN update, 64×64, batch 32": (
         {"env": "CartPole-v1", "plugin": "dqn", "hidden": [64, 64], **PLAIN, "batch_size": 32,
-         "double": False, "dueling": False},
+         "double": False, "dueling": False, "gap": 0, "huber": True},
         sb3.DQN, "MlpPolicy", "CartPole-v1", {},
     ),
 }  # fmt: skip

@@ -5,12 +5,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from benchmarks.learning import FEW
+from benchmarks.learning import FEW, FRESH_SEEDS
 from benchmarks.peer_classic import TEST_EPISODES, peer_classic
 from benchmarks.table import Row, span
 from benchmarks.trials import Result, train
 
 BODIES, STEPS = ("HalfCheetah-v5", "Hopper-v5"), 100_000
+DISCRETE = [  # steps, seeds and the score aimed at
+    ("LunarLander-v3", 100_000, 10, 200),
+    ("CartPole-v1", 10_000, 10, 475),
+    ("FrozenLake-v1", 30_000, 5, 0.7),
+    ("Acrobot-v1", 20_000, 5, -110),
+]
 
 
 def running(env: str, seed: int) -> Result:
@@ -39,3 +45,15 @@ def locomotion_peer(folder: Path) -> Iterator[Row]:
         ]
         lead = median(theirs) / median(mine)
         yield Row("wall seconds to the peer's score", span(mine), span(theirs), lead)
+
+
+def choosing(env: str, steps: int, seed: int) -> Result:
+    tests = {"test_every_steps": steps // 10, "test_episodes": TEST_EPISODES}
+    return train(seed, "score", plugin="dqn", env=env, steps=steps, **tests)
+
+
+def dqn(folder: Path) -> Iterator[Row]:
+    for env, steps, seeds, aim in DISCRETE:
+        scores = [choosing(env, steps, seed)["score"] for seed in FRESH_SEEDS[:seeds]]
+        over = f"{sum(score > aim for score in scores)} of {seeds} over {aim}"
+        yield Row(f"{env}, score at {steps:,} steps", f"{span(scores, 2 * (0 < aim < 1))}; {over}")

@@ -1,4 +1,4 @@
-"""Deep Q-learning (Mnih et al., 2015), with double targets and a dueling head as settings."""
+"""Deep Q-learning (Mnih et al., 2015), with three later improvements as settings."""
 
 import copy
 from collections.abc import Mapping
@@ -17,12 +17,35 @@ from plugins.common.settings import NetworkSettings
 from plugins.dqn import exploration
 from runtime.api import Batch, EpisodeContext, Observation, Policy, Spaces, Update
 
+MOST_TRAILING = 1.0
+"""A wider gap, in scaled rewards, is safe already."""
+VECTORS = {
+    "gamma": 0.995,  # with less, hovering for ever is as good as a distant reward
+    "n_step": 3,
+    "gap": 0.8,
+    "huber": False,  # it would treat a rare crash or prize as an outlier
+    "tau": 0.05,
+    "updates_per_step": 0.5,
+    "average_updates": 3000,
+    "warmup_steps": 500,
+    "warmup_hold": 4,
+    "explore_hold": 4,  # the greedy policy would undo a briefer push, and nothing new be seen
+    "explore_decay": 5000,
+    "explore_end": 0.03,
+}
+TABLES = {"n_step": 1, "warmup_hold": 1, "explore_hold": 1, "explore_end": 0.2}
+"""One-step targets are exact here however much is explored, while longer ones are biased."""
+
 
 class DqnSettings(exploration.ExplorationSettings, NetworkSettings):
     double: bool = True
     """The learned network picks the next action, and the target network values it."""
     dueling: bool = True
     """Learn a state's value and each action's advantage apart."""
+    gap: float = Field(default=0, ge=0, lt=1)
+    """Advantage learning (Bellemare et al., 2016): an action's target loses this share of how far
+    it trails the best. The best stays the best, by a margin that small errors no longer overturn.
+    """
     huber: bool = True
     """Huber loss, or else squared error."""
     target_every_episodes: int = Field(default=0, ge=0)
@@ -35,15 +58,7 @@ class DqnSettings(exploration.ExplorationSettings, NetworkSettings):
             return {**super().defaults_for(spaces), **lasting}
         if spaces.image:
             return super().defaults_for(spaces)
-        return {
-            "gamma": 0.99,
-            "n_step": 3,
-            "updates_per_step": 0.5,
-            "warmup_steps": 500,
-            "warmup_hold": 1,
-            "learning_rate": 5e-4,
-            "explore_decay": 5000,
-        }
+        return VECTORS | TABLES if spaces.tabular else VECTORS
 
 
 class QHead(Mlp):
@@ -113,7 +128,11 @@ class Dqn(nn.Module):
             target = torch.addcmul(batch.reward, batch.discount, next_q)
 
         features = encoders.critic(batch.observation)
-        q = head.values(features).gather(1, batch.action[:, None])[:, 0]
+        values = head.values(features)
+        q = values.gather(1, batch.action[:, None])[:, 0]
+        if self.settings.gap:
+            trails = values.detach().amax(1) - q.detach()
+            target -= self.settings.gap * trails.clamp(max=MOST_TRAILING)
         criterion = F.huber_loss if self.settings.huber else F.mse_loss
         loss = (batch.weight * criterion(q, target, reduction="none")).mean()
         self.optimiser.minimise(encoders.with_reconstruction(loss, features, batch.observation))

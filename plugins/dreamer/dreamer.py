@@ -39,6 +39,7 @@ class DreamerSettings(WorldSettings):
     noise: float = Field(default=0.3, ge=0)
     """Spread of the noise that is added to an action, to explore."""
     n_step: Literal[1] = 1
+    decide_every: Literal[1] = 1
     priority_exponent: Literal[0] = 0
     importance_exponent: Literal[0] = 0
 

@@ -1,7 +1,8 @@
 """SAC's twin critics, of two kinds. Each says how far it is from the soft Bellman target."""
 
+from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +20,20 @@ class Next(NamedTuple):
     action: Tensor
     bonus: Tensor
     """For the action's entropy."""
+
+
+class Twins(Protocol):
+    def values(self, features: Tensor, action: Tensor) -> Tensor:
+        """(TWINS, B)."""
+
+    def loss(
+        self, targets: Self, features: Tensor, batch: Batch, then: Next
+    ) -> tuple[Tensor, Tensor]: ...
+
+    def constrain(self) -> None:
+        """After each step of the optimiser."""
+
+    def parameters(self) -> Iterator[nn.Parameter]: ...
 
 
 class ScalarCritics(Critics):

@@ -17,7 +17,7 @@ from plugins.common.noise import ornstein_uhlenbeck
 from plugins.common.optimiser import Follower, Optimiser
 from plugins.common.settings import Width
 from plugins.common.steering import hindsight_steering, retold
-from plugins.sac.critics import TWINS, CategoricalCritics, Next, ScalarCritics
+from plugins.sac.critics import TWINS, CategoricalCritics, Next, ScalarCritics, Twins
 from runtime.api import Batch, EpisodeContext, Observation, Policy, Spaces, Update, UserError
 
 LOG_STD_RANGE = (-5.0, 1.0)
@@ -34,6 +34,7 @@ DRIVING = {
 }
 MANY_JOINTS = {
     "bins": 51,
+    "optimiser": "soap",
     "gamma": 0.993,  # with less a body may settle for diving forwards, and with more for standing
     "n_step": 1,
     "batch_size": 128,
@@ -42,6 +43,8 @@ MANY_JOINTS = {
     "noise_correlation": 0,
     "warmup_hold": 1,
 }
+DECISION_S, MOST_HELD_STEPS = 1 / 30, 4
+"""A body whose steps are much briefer than this explores with one action for several of them."""
 
 
 class SacSettings(ActorSettings):
@@ -77,7 +80,10 @@ class SacSettings(ActorSettings):
             return defaults
         if spaces.action_size < 3 or spaces.vector < 10:  # a small task needs no more
             return defaults | {"noise_correlation": 0.95}
-        return defaults | MANY_JOINTS | {"warmup_steps": 1000 * min(spaces.action_size, 5)}
+        defaults |= MANY_JOINTS | {"warmup_steps": 1000 * min(spaces.action_size, 5)}
+        if (held := min(int(DECISION_S / (spaces.step_s or 1)), MOST_HELD_STEPS)) > 1:
+            defaults |= {"decide_every": held, "gamma": 0.995, "updates_per_step": 2 / held}
+        return defaults
 
 
 class SquashedGaussian(nn.Module):
@@ -105,7 +111,7 @@ class SquashedGaussian(nn.Module):
         return action, log_prob, mean.tanh()
 
 
-def _critics(features: int, actions: int, settings: SacSettings) -> Any:
+def _critics(features: int, actions: int, settings: SacSettings) -> Twins:
     if settings.bins < 2:
         return ScalarCritics(features, actions, settings, TWINS)
     most = settings.most_reward / max(1 - settings.gamma, 0.001)
@@ -204,5 +210,4 @@ class Sac(nn.Module):
     def _value(self, observation: Observation) -> Tensor:
         actor_features, target_features = self.encoders.for_next(observation)
         mean, _ = self.actor.gaussian(actor_features)
-        values: Tensor = self.target_critics.values(target_features, mean.tanh())
-        return values.mean(0)
+        return self.target_critics.values(target_features, mean.tanh()).mean(0)

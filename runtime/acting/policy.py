@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from runtime.acting.state import State
-from runtime.api import Algorithm, EpisodeContext, Noted, Observation, Policy
+from runtime.api import Algorithm, AlgorithmSettings, EpisodeContext, Noted, Observation, Policy
 from runtime.episode import CHOSEN_AFTER, Frame
 from runtime.errors import UserError
 from runtime.spaces.codecs import ActionCodec, as_batch
@@ -21,10 +21,11 @@ Weights = Mapping[str, NDArray[Any]]
 class TaskPolicy:
     """Its methods block."""
 
-    def __init__(self, algorithm: Algorithm, task: TaskFormat, commands: int) -> None:
+    def __init__(self, algorithm: Algorithm, task: TaskFormat, settings: AlgorithmSettings) -> None:
         self.algorithm, self.actor = algorithm, algorithm.actor.eval()
         self.scaling, self.codec = Scaling(task.observation), ActionCodec(task.action)
-        self.state = State(self.actor, commands, self.codec)
+        self.state = State(self.actor, settings.commands, self.codec)
+        self._decide_every = settings.decide_every
         self.carried = self.state.first()
         self._weights: Weights = {}
         self.extras: Frame = {}
@@ -41,6 +42,8 @@ class TaskPolicy:
     def begin(self, context: EpisodeContext) -> None:
         self.policy, self.carried = self.algorithm.policy(context), self.state.first()
         self._shapes: dict[str, tuple[int, ...]] | None = None
+        self._hold_steps = self._decide_every if context.explore else 1
+        self._held: list[Any] = []
 
     def act(self, observation: Frame) -> NDArray[Any]:
         with torch.no_grad():
@@ -52,7 +55,8 @@ class TaskPolicy:
 
     def choose(self, observation: Observation) -> Any:
         """`Policy.act`, with its extras set aside."""
-        chosen, self.extras = self.policy.act(observation), {}
+        self._held = self._held or [self.policy.act(observation)] * self._hold_steps
+        chosen, self.extras = self._held.pop(), {}
         if CHOSEN_AFTER in self._weights:
             noted = chosen.extras if isinstance(chosen, Noted) else {}
             self.extras = {name: each.numpy()[0].copy() for name, each in noted.items()}

@@ -35,7 +35,7 @@ class TrainedPolicy:
         self.weights = run.weights(best=best)
         with torch.random.fork_rng(devices=[]):  # the caller's random numbers are not ours to use
             algorithm = plugin.cls(run.task.spaces, settings, "cpu")
-        self.acting = TaskPolicy(algorithm, run.task, settings.commands)
+        self.acting = TaskPolicy(algorithm, run.task, settings)
         try:
             self.acting.load(self.weights)
         except (RuntimeError, KeyError) as error:

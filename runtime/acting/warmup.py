@@ -16,7 +16,8 @@ from runtime.spaces.formats import TaskFormat
 class RandomActions:
     def __init__(self, task: TaskFormat, settings: AlgorithmSettings, seed: int) -> None:
         self._spaces, self._codec = task.spaces, ActionCodec(task.action)
-        self._hold_steps, self._rng = settings.warmup_hold, np.random.default_rng(seed)
+        self._hold_steps = settings.warmup_hold * settings.decide_every
+        self._rng = np.random.default_rng(seed)
         self._least, self._most = np.transpose(settings.warmup_within or [(-1, 1)])
         self._held: list[NDArray[Any]] = []
 

@@ -27,7 +27,9 @@ class Batch:
     action: Tensor
     """float32 (B, A) from -1 to 1, or int64 (B,)."""
     reward: Tensor
-    """(B,): the discounted sum over k steps, where k is `n_step` or what the episode had left."""
+    """(B,): the discounted sum over k steps, where k is `n_step` times `decide_every`, or what the
+    episode had left.
+    """
     discount: Tensor
     """(B,): gamma ** k, or 0 where the episode failed within those steps."""
     next_observation: Observation

@@ -30,6 +30,10 @@ class Spaces:
     """A flat Box from -1 to 1, or a Discrete that starts at 0. The runtime converts."""
     motors: bool = False
     """The actions drive a robot's motors, which lag and should be driven smoothly."""
+    tabular: bool = False
+    """Observations hold only Discrete values, so the same ones come again and again."""
+    step_s: float | None = None
+    """How much of an env's own time a step takes, if its `render_fps` says."""
 
     @property
     def action_size(self) -> int:
@@ -48,6 +52,10 @@ class AlgorithmSettings(Settings):
     """Discount for each step."""
     n_step: int = Field(default=4, ge=1, le=50)
     """Steps of real reward in a target. A robot's actions take three steps to show."""
+    decide_every: int = Field(default=1, ge=1, le=20)
+    """Exploring, each action is held for this many steps, which count as one in `n_step` and
+    `warmup_hold`. A very brief action changes too little for its worth to be learned.
+    """
     batch_size: int = Field(default=64, ge=2, le=4096)
     """Transitions, or sequences, in an update."""
     sequence_steps: int = Field(default=0, ge=0, le=1000)
@@ -99,6 +107,7 @@ class RolloutSettings(AlgorithmSettings):
     """Steps from one update to the next."""
     # A field with one possible value is no setting of this plugin's.
     n_step: Literal[1] = 1
+    decide_every: Literal[1] = 1
     sequence_steps: Literal[0] = 0
     warmup_steps: Literal[0] = 0
     warmup_hold: Literal[1] = 1

@@ -152,7 +152,7 @@ class AlgorithmConformance:
         """As in a run: a second instance, which is given the actor's weights and nothing else."""
         settings = self._settings(toy)
         algorithm = registry.algorithm(self.plugin).cls(toy.format.spaces, settings, "cpu")
-        acting = TaskPolicy(algorithm, toy.format, settings.commands)
+        acting = TaskPolicy(algorithm, toy.format, settings)
         acting.load(learner.learn(0).weights)
         acting.begin(EpisodeContext(explore, 0, 0, np.random.default_rng(0)))
         return acting

@@ -74,6 +74,7 @@ class EnvTask:
             observation=seen,
             action=ActionFormat.of(env.action_space),
             signals=("env_reward", *self._state_names, *self._info_names),
+            step_s=self._step_s if env.metadata.get("render_fps") else None,
         )
         self.notices = [
             f"{'.'.join(map(str, ('observation', *path)))} is not numbers, and is unused."

@@ -18,11 +18,14 @@ class TaskFormat(BaseModel, frozen=True):
     """As `hardware.body.Body.signal_mirror`, for all that are known."""
     pace: tuple[float, float] | None = None
     """A robot's steps a second, and its top speed in mm/s."""
+    step_s: float | None = None
 
     @property
     def spaces(self) -> Spaces:
         seen, action = self.observation, self.action
-        return Spaces(seen.image, seen.vector, action.algorithm_space, action.motors)
+        tabular = all(part.kind == "one_hot" for part in seen.parts)
+        kind = action.motors, tabular, self.step_s
+        return Spaces(seen.image, seen.vector, action.algorithm_space, *kind)
 
     def check_fits(self, task: TaskFormat, owner: str) -> None:
         """Raises UserError unless `owner`, made on this task, sees and acts as `task` does."""

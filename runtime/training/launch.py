@@ -39,7 +39,7 @@ async def open_training(
     built = learner.call("build", plan.table, task)
     closing.callback((builder := Worker("builder")).close)  # a plugin's code may hang
     algorithm = await builder.submit(plan.algorithm, task.spaces, plan.algorithm_settings, "cpu")
-    policy = PolicyThread(TaskPolicy(algorithm, task, plan.algorithm_settings.commands))
+    policy = PolicyThread(TaskPolicy(algorithm, task, plan.algorithm_settings))
     closing.callback(policy.close)
     await built
     if reuse.state:

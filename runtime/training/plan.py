@@ -86,6 +86,8 @@ def _check_learning(name: str, settings: AlgorithmSettings, run: RunSettings, ta
     fits = len(within) == spaces.action_size and not isinstance(spaces.action, Discrete)
     if within and not (fits and all(least <= most for least, most in within)):
         raise UserError("warmup_within needs a [least, most] for each value of a continuous action")
+    if settings.sequence_steps and settings.decide_every > 1:
+        raise UserError(f"{name} learns from sequences of single steps, so decide_every must be 1")
     setting, length = "sequence_steps", settings.sequence_steps
     if isinstance(settings, RolloutSettings):
         setting, length = "rollout_steps", settings.rollout_steps

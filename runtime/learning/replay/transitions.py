@@ -16,7 +16,8 @@ from runtime.learning.replay.sampler import Sampler
 class Transitions(Sampler):
     @cached_property
     def _discounts(self) -> NDArray[np.float32]:
-        return (self._settings.gamma ** np.arange(self._settings.n_step + 1)).astype(np.float32)
+        steps = self._settings.n_step * self._settings.decide_every
+        return (self._settings.gamma ** np.arange(steps + 1)).astype(np.float32)
 
     def sample(
         self, rng: np.random.Generator, reward_scale: float = 1.0, updates: int = 0
@@ -30,8 +31,11 @@ class Transitions(Sampler):
         ring, settings = self._ring, self._settings
         count = 1 if ring.has_images or settings.priority_exponent else most
         steps, weights = self.picker.pick(count * self._size, rng)
+        if settings.decide_every > 1:  # back to where the action was chosen, if that is still held
+            since = (steps - ring.first_step(steps)) % settings.decide_every
+            steps = np.maximum(steps - since, ring.oldest)
         view = np.tile(self._view, count)
-        slots, window = steps % ring.capacity, steps[:, None] + np.arange(settings.n_step)
+        slots, window = steps % ring.capacity, steps[:, None] + np.arange(len(self._discounts) - 1)
         inside = self._inside(steps, window)
         taken = inside.sum(axis=1)
 
@@ -63,4 +67,6 @@ class Transitions(Sampler):
 
     def _shared_out(self, rows: Tensor) -> Sequence[Tensor]:
         """As copies, since a product's rounding may depend on where in memory its rows begin."""
-        return [rows] if self._ring.has_images else torch.split_copy(rows, self._size)
+        if self._ring.has_images:
+            return [rows]
+        return [each.clone() for each in torch.split(rows, self._size)]
