@@ -26,6 +26,9 @@ class Twins(Protocol):
     def values(self, features: Tensor, action: Tensor) -> Tensor:
         """(TWINS, B)."""
 
+    def agreed(self, values: Tensor) -> Tensor:
+        """The one value, (B,), that the actor goes by."""
+
     def loss(
         self, targets: Self, features: Tensor, batch: Batch, then: Next
     ) -> tuple[Tensor, Tensor]: ...
@@ -39,12 +42,15 @@ class Twins(Protocol):
 class ScalarCritics(Critics):
     """Values, learned by squared error, as in the paper."""
 
+    def agreed(self, values: Tensor) -> Tensor:
+        return values.amin(0)
+
     def loss(
         self, targets: Self, features: Tensor, batch: Batch, then: Next
     ) -> tuple[Tensor, Tensor]:
         """And each transition's error."""
         with torch.no_grad():
-            next_q = targets.values(then.features, then.action).amin(0)
+            next_q = self.agreed(targets.values(then.features, then.action))
             target = batch.reward + batch.discount * (next_q + then.bonus)
         errors = self.values(features, batch.action) - target
         return (batch.weight * errors.square()).mean(), errors.detach()[0]
@@ -75,6 +81,10 @@ class CategoricalCritics(nn.Module):
         self.train()
         return values
 
+    def agreed(self, values: Tensor) -> Tensor:
+        """Not the lesser, which can keep a body standing still for fear of the unknown."""
+        return values.mean(0)
+
     def loss(
         self, targets: Self, features: Tensor, batch: Batch, then: Next
     ) -> tuple[Tensor, Tensor]:
@@ -83,11 +93,10 @@ class CategoricalCritics(nn.Module):
         pairs = [features, batch.action], [then.features, then.action]
         both, count = torch.cat([torch.cat(pair, dim=1) for pair in pairs]), len(features)
         with torch.no_grad():
-            one, other = targets._logits(both, slice(count, None)).softmax(2)
-            lesser = torch.where(((one - other) @ self.support < 0)[:, None], one, other)
+            chances = targets._logits(both, slice(count, None)).softmax(2).mean(0)
             later = self.support + then.bonus[:, None]
             returns = batch.reward[:, None] + batch.discount[:, None] * later
-            target = self._projected(returns, lesser)
+            target = self._projected(returns, chances)
         losses = -(target * self._logits(both, slice(count)).log_softmax(2)).sum(2)
         return (batch.weight * losses).mean(), losses.detach()[0]
 

@@ -82,7 +82,7 @@ class SacSettings(ActorSettings):
             return defaults | {"noise_correlation": 0.95}
         defaults |= MANY_JOINTS | {"warmup_steps": 1000 * min(spaces.action_size, 5)}
         if (held := min(int(DECISION_S / (spaces.step_s or 1)), MOST_HELD_STEPS)) > 1:
-            defaults |= {"decide_every": held, "gamma": 0.995, "updates_per_step": 2 / held}
+            defaults |= {"decide_every": held, "updates_per_step": 2 / held}
         return defaults
 
 
@@ -193,7 +193,7 @@ class Sac(nn.Module):
         """`later` is the next observation as it really was, before any retelling."""
         actor_features = self.encoders.for_actor(batch.observation, features)
         action, log_prob, greedy = self.actor.sample(actor_features)
-        q = self.critics.values(features, action).amin(0)
+        q = self.critics.agreed(self.critics.values(features, action))
         actor_loss = (temperature * log_prob - q).mean()
         entropy = -log_prob.detach().mean()
         excess_entropy = entropy - self.settings.target_entropy * self.actions

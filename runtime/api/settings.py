@@ -85,7 +85,7 @@ class AlgorithmSettings(Settings):
     mirror: bool = True
     """Mirror half of each batch, rewards included, if the task declares that symmetry."""
     scale_rewards: bool = True
-    """Divide rewards by their root mean square, so that their unit does not matter."""
+    """Divide rewards by their typical size, so that their unit does not matter."""
     scale_vector: bool = True
     """Bring each value of an env's vector to mean 0 and spread 1, for the same reason."""
 

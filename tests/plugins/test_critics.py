@@ -41,16 +41,15 @@ def test_categorical_values_are_the_soft_returns_up_to_their_limit():
     assert critics.trunks[0][0].weight.norm(dim=1).tolist() == pytest.approx([1] * 16)
 
 
-@pytest.mark.parametrize("gloomy", [0, 1])
-def test_the_target_is_that_of_the_gloomier_twin(gloomy):
+def test_the_target_is_the_mean_of_the_twins():
     critics = CategoricalCritics(4, (16,), bins=3, most=1)
     with torch.no_grad():
-        for twin, head in enumerate(critics.heads):
+        for head, logits in zip(critics.heads, ([30, 0, 0], [0, 0, 30]), strict=True):
             head.weight.zero_()
-            head.bias.copy_(torch.tensor([30, 0, 0] if twin == gloomy else [0, 0, 30]))
+            head.bias.copy_(torch.tensor(logits))
     batch = SimpleNamespace(action=STILL, reward=STILL[:, 0], discount=torch.ones(12), weight=1)
     _, first_twins = critics.loss(critics, STATES, batch, Next(STATES, STILL, STILL[:, 0]))
-    assert first_twins.tolist() == pytest.approx([30 * gloomy] * 12, abs=1e-3)
+    assert first_twins.tolist() == pytest.approx([15] * 12, abs=1e-3)
 
 
 @pytest.mark.parametrize(("vector", "actions", "bins"), [(11, 3, 51), (1, 3, 0), (30, 1, 0)])
