@@ -49,7 +49,8 @@ def locomotion_peer(folder: Path) -> Iterator[Row]:
 
 def choosing(env: str, steps: int, seed: int) -> Result:
     tests = {"test_every_steps": steps // 10, "test_episodes": TEST_EPISODES}
-    return train(seed, "score", plugin="dqn", env=env, steps=steps, **tests)
+    judged = "chance" if env.startswith("FrozenLake") else "score"
+    return train(seed, judged, plugin="dqn", env=env, steps=steps, **tests)
 
 
 def dqn(folder: Path) -> Iterator[Row]:

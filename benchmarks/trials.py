@@ -23,6 +23,8 @@ from runtime.episode import Ending
 
 RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", Path(__file__).with_name("results")))
 Result = dict[str, Any]
+EPISODES = {"score": 100, "chance": 2000}
+"""A chance of winning needs more: on FrozenLake's first 100, the best policy wins 67, not 74."""
 
 
 OURS = ("runtime", "plugins", "hardware", "harness", "examples", "benchmarks/trials.py")
@@ -61,7 +63,7 @@ def remembered(trial: Callable[..., Result], runs: tuple[str, ...] = OURS) -> Ca
 
 @remembered
 def train(seed: int, judged: str | None = None, **settings: object) -> Result:
-    """`judged` is "laps" or "score", to judge the final policy from outside the run as well."""
+    """`judged` is "laps", "manner" or one of `EPISODES`, to judge the final policy from outside."""
     with tempfile.TemporaryDirectory() as folder:
         run, started_s = Path(folder, "run"), time.perf_counter()
         preset = ["--preset", settings.pop("preset")] if "preset" in settings else []
@@ -69,8 +71,8 @@ def train(seed: int, judged: str | None = None, **settings: object) -> Result:
         result = {"wall_s": time.perf_counter() - started_s, **summary_of(run)}
         if judged == "laps":
             result["solved"] = judge.solved(load_policy(run), seed)
-        if judged == "score":
-            result["score"] = score_of(run)
+        if judged in EPISODES:
+            result["score"] = score_of(run, EPISODES[judged])
         if judged == "manner":
             figures = json.loads(cli("eval", run, "--json").stdout)
             result |= {name: figures[name]["mean"] for name in ("speed_mm_s", "steering_change")}
@@ -101,10 +103,10 @@ def summary_of(run: Path) -> Result:
     return ending | {"steps": episodes[-1]["total_steps"], "tests": tests, "curve": curve}
 
 
-def score_of(run: Path) -> float:
+def score_of(run: Path, episodes: int = EPISODES["score"]) -> float:
     policy = load_policy(run)
     settings = policy.run.settings
     env = make_env(settings["env"], {}, render=settings["pixels"])
     if settings["pixels"]:
         env = gymnasium.wrappers.AddRenderObservation(env)
-    return judge.score(env, policy)
+    return judge.score(env, policy, episodes)
