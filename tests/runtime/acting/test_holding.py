@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from gymnasium.spaces import Box
 
 from harness.job import sets
+from plugins.sac.sac import SacSettings
+from runtime.api import Spaces
 from runtime.learning.learner import Learner
 from runtime.settings import config
 from runtime.storage.reader import Run
@@ -29,13 +32,15 @@ def test_exploring_holds_each_action_and_replay_gives_whole_holds(tmp_path):
     assert batch.next_observation["vector"][row].tolist() == train.frames["vector"][9].tolist()
 
 
-@pytest.mark.parametrize(
-    ("env", "repeat", "held"),
-    [("Hopper-v5", 1, 4), ("Hopper-v5", 2, 2), ("HalfCheetah-v5", 1, 1), ("Pendulum-v1", 1, 1)],
-)
-def test_sac_holds_actions_where_a_bodys_steps_are_brief(here, env, repeat, held):
-    plan = make_plan(config.from_table({"env": env, "action_repeat": repeat}))
-    assert plan.algorithm_settings.decide_every == held
+@pytest.mark.parametrize(("step_s", "held"), [(0.002, 4), (0.015, 2), (0.05, 1), (None, 1)])
+def test_sac_holds_actions_where_a_bodys_steps_are_brief(step_s, held):
+    defaults = SacSettings.defaults_for(Spaces(None, 11, Box(-1, 1, (3,)), step_s=step_s))
+    assert SacSettings(**defaults).decide_every == held
+
+
+def test_a_steps_length_comes_from_the_envs_rate_and_its_repeat():
+    plan = make_plan(config.from_table({"env": "Pendulum-v1", "action_repeat": 3}))
+    assert plan.task.format.spaces.step_s == pytest.approx(3 / 30)
 
 
 def test_a_memory_is_not_held(here):
