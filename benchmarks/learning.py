@@ -94,8 +94,8 @@ def classic(folder: Path) -> Iterator[Row]:
             train(seed, "score", plugin=plugin, env=env, steps=steps, **tests)
             for seed in TUNING_SEEDS
         ]
-        scores, episodes = span(r["score"] for r in ours), span(len(r["curve"]) for r in ours)
-        yield Row(f"{plugin}, {env}, score at {steps:,} steps", f"{scores}; {episodes} episodes")
+        if plugin == "sac":  # DQN's scores are in its own suite
+            yield Row(f"sac, {env}, score at {steps:,} steps", span(r["score"] for r in ours))
 
         peer = [peer_classic(plugin, env, seed, target, every) for seed in TUNING_SEEDS[:3]]
         hits = [next((t for t in r["tests"] if t["mean"] >= target), None) for r in ours]

@@ -52,7 +52,7 @@ def replay(folder: Path) -> Iterator[Row]:
     for name, works in [
         (
             "sampling a batch",
-            [lambda: small.sampler.sample(rng), lambda: large.sampler.sample(rng)],
+            [lambda: small.sampler.samples(rng)[0], lambda: large.sampler.samples(rng)[0]],
         ),
         ("taking a backup", [small.state, large.state]),
     ]:

@@ -72,7 +72,7 @@ class Soap(nn.Module):
 
     def along(self, gradient: Tensor, mean: Tensor, variance: Tensor, count: int) -> None:
         """`count` is the number of this step, from 1."""
-        if count % 2:  # as good as every step, for half the cost
+        if count % 2:  # the axes change slowly, and watching costs two products
             for axes, place, shape in self._axes:
                 axes.watch(gradient[place].view(shape))
         for axes, place, shape in self._axes:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from runtime.acting.holding import Holding
 from runtime.acting.state import State
 from runtime.api import Algorithm, AlgorithmSettings, EpisodeContext, Noted, Observation, Policy
 from runtime.episode import CHOSEN_AFTER, Frame
@@ -42,8 +43,7 @@ class TaskPolicy:
     def begin(self, context: EpisodeContext) -> None:
         self.policy, self.carried = self.algorithm.policy(context), self.state.first()
         self._shapes: dict[str, tuple[int, ...]] | None = None
-        self._hold_steps = self._decide_every if context.explore else 1
-        self._held: list[Any] = []
+        self._held = Holding[Any](self._decide_every if context.explore else 1)
 
     def act(self, observation: Frame) -> NDArray[Any]:
         with torch.no_grad():
@@ -55,8 +55,7 @@ class TaskPolicy:
 
     def choose(self, observation: Observation) -> Any:
         """`Policy.act`, with its extras set aside."""
-        self._held = self._held or [self.policy.act(observation)] * self._hold_steps
-        chosen, self.extras = self._held.pop(), {}
+        chosen, self.extras = self._held(lambda: self.policy.act(observation)), {}
         if CHOSEN_AFTER in self._weights:
             noted = chosen.extras if isinstance(chosen, Noted) else {}
             self.extras = {name: each.numpy()[0].copy() for name, each in noted.items()}

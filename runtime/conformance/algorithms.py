@@ -74,7 +74,7 @@ class AlgorithmConformance:
 
         def state(reward_in_padding: float) -> bytes:
             learner = self._learner(toy, updates=20)
-            batch, _ = learner.sampler.sample(np.random.default_rng(0))
+            batch, _ = learner.sampler.samples(np.random.default_rng(0))[0]
             if isinstance(batch, Sequences):
                 rewards = batch.reward.where(batch.valid > 0, reward_in_padding)
                 device = self.settings.get("device", "cpu")

@@ -82,7 +82,7 @@ def test_hooks_functional_call_and_deepcopy_work_on_the_common_parts(plugin):
         plan.table, tiny_task().model_copy(update={"action": plan.task.format.action})
     )
     learner.add(tiny_episode(30))
-    (batch, _), algorithm, called = learner.sampler.sample(RNG), learner.algorithm, set()
+    (batch, _), algorithm, called = learner.sampler.samples(RNG)[0], learner.algorithm, set()
     twin = copy.deepcopy(algorithm)
     parts = algorithm.actor.encoder.image.layers[0], algorithm.actor.encoder, algorithm.actor.head
     for part in parts:
@@ -159,7 +159,7 @@ def test_demonstrations_pull_the_actor_towards_the_persons_action():
         learner.add(episode)
         while learner.learn(100).updates < 100:
             pass
-        action = learner.algorithm.actor(learner.sampler.sample(RNG)[0].observation).mean(0)
+        action = learner.algorithm.actor(learner.sampler.samples(RNG)[0][0].observation).mean(0)
         return (action - torch.tensor([1.0, 0.5])).norm()
 
     assert distance_after("demo") < 0.5 * distance_after("train")

@@ -17,19 +17,19 @@ class Rollouts(Sampler):
 
     _settings: RolloutSettings
 
-    def sample(
-        self, rng: np.random.Generator, reward_scale: float = 1.0, updates: int = 0
-    ) -> tuple[Rollout | None, Indices]:
+    def samples(
+        self, rng: np.random.Generator, reward_scale: float = 1.0, updates: int = 0, most: int = 1
+    ) -> list[tuple[Rollout | None, Indices]]:
         ring, length = self._ring, self._settings.rollout_steps
         stop = min(ring.steps, (updates + 1) * length)
         steps = np.arange(max(ring.oldest, stop - length), stop)
         extras = dict(ring.extras)
         if CHOSEN_AFTER not in extras:
-            return None, steps[:0]
+            return [(None, steps[:0])]
         steps = steps[extras.pop(CHOSEN_AFTER)[steps % ring.capacity] == updates]
         slots = steps % ring.capacity
         if len(steps) < LEAST_SHARE * length:
-            return None, slots
+            return [(None, slots)]
         seen = self._observations(steps, np.arange(2)[:, None])
         # A new episode's first frame is no step's last, so the frames' numbers jump there too.
         goes_on = np.append(np.diff(ring.frame[slots]) == 1, False)
@@ -44,4 +44,4 @@ class Rollouts(Sampler):
             episodes=ring.episodes,
             updates=updates,
         )
-        return rollout, slots
+        return [(rollout, slots)]

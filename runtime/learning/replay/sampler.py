@@ -28,16 +28,12 @@ class Sampler(ABC):
         self._views = np.outer([0, 1], np.arange(self._size) < self._size // 2)
 
     @abstractmethod
-    def sample(
-        self, rng: np.random.Generator, reward_scale: float = 1.0, updates: int = 0
-    ) -> tuple[Batch | Sequences | Rollout | None, Indices]:
-        """A batch for the update after this many, if there is one; and its slots for the picker."""
-
     def samples(
-        self, rng: np.random.Generator, reward_scale: float, updates: int, most: int
+        self, rng: np.random.Generator, reward_scale: float = 1.0, updates: int = 0, most: int = 1
     ) -> Sequence[tuple[Batch | Sequences | Rollout | None, Indices]]:
-        """What `sample` would give for the next few updates: one at least, and up to `most`."""
-        return [self.sample(rng, reward_scale, updates)]
+        """For the next update after this many, and up to `most` in all: its batch, if there is
+        one, and that batch's slots for the picker.
+        """
 
     @property
     def _view(self) -> Indices:

@@ -9,9 +9,9 @@ from runtime.learning.replay.sampler import Sampler
 
 
 class Windows(Sampler):
-    def sample(
-        self, rng: np.random.Generator, reward_scale: float = 1.0, updates: int = 0
-    ) -> tuple[Sequences, Indices]:
+    def samples(
+        self, rng: np.random.Generator, reward_scale: float = 1.0, updates: int = 0, most: int = 1
+    ) -> list[tuple[Sequences, Indices]]:
         ring, view, (picked, weights) = self._ring, self._view, self.picker.pick(self._size, rng)
         length, first_step = self._settings.sequence_steps, ring.first_step(picked)
         # The picked step may be anywhere in its window, or an episode's start would be rare.
@@ -33,4 +33,4 @@ class Windows(Sampler):
             episodes=ring.episodes,
             updates=updates,
         )
-        return sequences, picked % ring.capacity
+        return [(sequences, picked % ring.capacity)]

@@ -19,13 +19,8 @@ class Transitions(Sampler):
         steps = self._settings.n_step * self._settings.decide_every
         return (self._settings.gamma ** np.arange(steps + 1)).astype(np.float32)
 
-    def sample(
-        self, rng: np.random.Generator, reward_scale: float = 1.0, updates: int = 0
-    ) -> tuple[Batch, Indices]:
-        return self.samples(rng, reward_scale, updates, 1)[0]
-
     def samples(
-        self, rng: np.random.Generator, reward_scale: float, updates: int, most: int
+        self, rng: np.random.Generator, reward_scale: float = 1.0, updates: int = 0, most: int = 1
     ) -> list[tuple[Batch, Indices]]:
         """A batch of vectors costs little but the calls that make it, so several share those."""
         ring, settings = self._ring, self._settings

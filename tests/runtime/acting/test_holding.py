@@ -24,7 +24,7 @@ def test_exploring_holds_each_action_and_replay_gives_whole_holds(tmp_path):
     learner = Learner(run.settings, run.task)
     learner.add(warmup)
     learner.add(train)
-    batch, slots = learner.sampler.sample(np.random.default_rng(0))
+    batch, slots = learner.sampler.samples(np.random.default_rng(0))[0]
     assert set(slots) == {first + step for first in (0, 14) for step in range(0, 14, 3)}
     row, rewards = slots.tolist().index(17), train.signals["env_reward"][4:10]
     assert batch.reward[row].item() == pytest.approx(rewards @ 0.5 ** np.arange(6), rel=1e-5)

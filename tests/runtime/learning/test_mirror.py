@@ -32,7 +32,7 @@ def test_a_mirrored_step_earns_what_its_mirror_image_would(tmp_path):
         tiny_task(),
     )
     learner.add(EPISODE)
-    batch, _ = learner.sampler.sample(np.random.default_rng(0))
+    batch, _ = learner.sampler.samples(np.random.default_rng(0))[0]
     earned = set(zip(batch.action[:, 1].tolist(), batch.reward.tolist(), strict=True))
     assert earned == {(0.5, 101), (-0.5, 59)}
 

@@ -68,8 +68,8 @@ def fill(ring, shapes, piece_steps=100, then=None):
 def test_every_sample_is_what_happened(shapes, n_step, stack, piece_steps, priority):
     """Through wrap-around too: no unwritten slot, and nothing from across an episode's end."""
     ring, replay = replay_of(stack, n_step=n_step, priority_exponent=priority, commands=3)
-    facts = fill(ring, shapes, piece_steps, then=lambda: replay.sample(np.random.default_rng(0)))
-    batch, _ = replay.sample(np.random.default_rng(0))
+    facts = fill(ring, shapes, piece_steps, then=lambda: replay.samples(np.random.default_rng(0)))
+    batch, _ = replay.samples(np.random.default_rng(0))[0]
     for row in range(64):
         now = int(batch.observation["image"][row, -1, 0, 0])
         first, last, failed = facts[now]
@@ -86,7 +86,7 @@ def test_every_sequence_is_what_happened(shapes, length, stack, priority):
     settings = {"priority_exponent": priority, "commands": 3, "batch_size": 8}
     ring, replay = replay_of(stack, sequence_steps=length, **settings)
     facts = fill(ring, shapes, piece_steps=7)
-    batch, slots = replay.sample(np.random.default_rng(0))
+    batch, slots = replay.samples(np.random.default_rng(0))[0]
     for row in range(8):
         start = int(batch.observation["image"][0, row, -1, 0, 0])
         first, last, failed = facts[start]
@@ -107,7 +107,7 @@ def test_it_does_not_matter_how_episodes_arrive(shapes, piece_steps):
     streamed, loaded = replay_of(), replay_of()
     fill(streamed[0], shapes, piece_steps)
     fill(loaded[0], shapes)
-    (one, _), (other, _) = (r.sample(np.random.default_rng(0)) for _, r in (streamed, loaded))
+    (one, _), (other, _) = (r.samples(np.random.default_rng(0))[0] for _, r in (streamed, loaded))
     assert torch.equal(one.observation["image"], other.observation["image"])
     assert torch.equal(one.reward, other.reward)
 
@@ -115,7 +115,7 @@ def test_it_does_not_matter_how_episodes_arrive(shapes, piece_steps):
 def test_mirroring_flips_the_picture_the_steering_and_the_reward_together():
     ring, replay = replay_of(mirror=True, n_step=1, commands=1)
     ring.add(tiny_episode(20), np.full((2, 20), [[3.0], [7.0]]))
-    batch, _ = replay.sample(np.random.default_rng(0))
+    batch, _ = replay.samples(np.random.default_rng(0))[0]
     for images in (batch.observation["image"], batch.next_observation["image"]):
         flipped = images[:, 0, 0, 0] == 0
         assert flipped.sum() == 32
@@ -141,7 +141,7 @@ def test_priorities_shape_sampling_and_survive_a_restore():
     fill(refilled, [(4, "stop")])
     replay.picker.learn(np.arange(4), torch.tensor([1.0, -1.0, 1.0, 7.0]))
     restored.picker.load_state_dict(replay.picker.state_dict())
-    batch, slots = restored.sample(np.random.default_rng(0))
+    batch, slots = restored.samples(np.random.default_rng(0))[0]
     assert np.bincount(slots) / 4000 == pytest.approx([0.1, 0.1, 0.1, 0.7], abs=0.03)
     assert batch.weight[slots == 0][0] / batch.weight[slots == 3][0] == pytest.approx(7, rel=0.01)
 
@@ -149,7 +149,7 @@ def test_priorities_shape_sampling_and_survive_a_restore():
 def test_an_episode_longer_than_replay_leaves_its_newest_steps():
     ring, replay = replay_of(n_step=1)
     fill(ring, [(250, "time_limit")], piece_steps=250)
-    batch, _ = replay.sample(np.random.default_rng(0))
+    batch, _ = replay.samples(np.random.default_rng(0))[0]
     assert len(ring) == 100
     assert batch.reward.min() > 150
     assert torch.equal(batch.reward, batch.observation["image"][:, -1, 0, 0].float())
@@ -170,7 +170,7 @@ def test_batches_that_are_sampled_together_are_those_that_would_come_singly(coun
     samples = learner.sampler.samples(together, 3.0, 5, count)
     assert len(samples) == count
     for updates, (batch, slots) in enumerate(samples, 5):
-        single, its_slots = learner.sampler.sample(rng, 3.0, updates)
+        single, its_slots = learner.sampler.samples(rng, 3.0, updates)[0]
         torch.testing.assert_close(astuple(batch), astuple(single), rtol=0, atol=0)
         assert slots.tolist() == its_slots.tolist()
     assert together.bit_generator.state == rng.bit_generator.state

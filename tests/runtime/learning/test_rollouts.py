@@ -37,7 +37,7 @@ def test_a_rollout_is_the_steps_of_todays_weights_in_order(episodes, updates):
     own = [i for i in own if i >= ring.oldest]
 
     sampler = Rollouts(ring, RolloutSettings(rollout_steps=LENGTH))
-    rollout, _ = sampler.sample(np.random.default_rng(0), 1.0, updates)
+    rollout, _ = sampler.samples(np.random.default_rng(0), 1.0, updates)[0]
     assert (rollout is None) == (len(own) < LENGTH / 4)
     if rollout:
         assert rollout.extras.keys() == {"step"}
