@@ -66,9 +66,11 @@ def replay(folder: Path) -> Iterator[Row]:
     started_s = time.perf_counter()
     with Job("resume", folder / "long", "--steps", 2 * steps) as job:
         job.status(lambda status: status["steps"] > steps)
+        stepped_s = time.perf_counter() - started_s
+        job.send("checkpoint")  # the learner answers it once replay is full
         yield Row(
-            f"resume of {steps:,} steps, to the first step",
-            f"{time.perf_counter() - started_s:.0f} s",
+            f"resume of {steps:,} steps: to the first step; until it can learn",
+            f"{stepped_s:.0f} s; {time.perf_counter() - started_s:.0f} s",
         )
 
 

@@ -60,9 +60,14 @@ class Trainer:
         """Taken between two updates, before any step that is fed after this call."""
         return self._learner.call("state")
 
-    async def restore(self, state: bytes | None, experience: list[Path]) -> list[str]:
+    async def restore(
+        self, state: bytes | None, experience: list[Path]
+    ) -> asyncio.Future[list[str]]:
+        """Returns once the actor has its weights. Replay then fills, before any later call is
+        answered, and the future gives what was wrong with its files.
+        """
         self.allowance = 0
         async with self._busy:
-            problems: list[str] = await self._learner.call("restore", state, experience)
+            await self._learner.call("restore", state, [])
             self.latest = self.published = await self._learner.call("learn", 0)
-        return problems
+            return self._learner.call("restore", state, experience)

@@ -12,6 +12,8 @@ from runtime.storage.store import UNDO_DEPTH
 from runtime.storage.writer import Writer
 
 LAST_BACKUP_S = 60
+REFILL_WAIT_S = 2
+"""A longer refill of replay goes on while the robot drives."""
 
 
 class Checkpoints:
@@ -24,6 +26,7 @@ class Checkpoints:
         """False while the learner holds something other than what the files describe."""
         self.undoable: list[int] = []
         """The episodes that have an undo point, or are about to."""
+        self._refill: asyncio.Future[list[str]]
         self._wanted = asyncio.Event()
         self._next_backup: asyncio.Future[None] = asyncio.Future()
 
@@ -54,7 +57,8 @@ class Checkpoints:
     async def close(self) -> list[Line]:
         """The last backup. Returns the lines that are on disk."""
         try:
-            await asyncio.wait_for(self.back_up(), LAST_BACKUP_S)
+            if self._refill.done():  # or else nothing has been learned since it was restored
+                await asyncio.wait_for(self.back_up(), LAST_BACKUP_S)
         except TimeoutError:
             raise UserError("the learner hangs; the episodes are saved for `resume`") from None
         return await self._writer(self._store.run.lines)
@@ -84,8 +88,13 @@ class Checkpoints:
             if state is None:
                 self._tell("No checkpoint is whole, so learning starts again from the episodes.")
             experience = await self._writer(run.experience, lines)
-            for problem in await self._trainer.restore(state, experience):
-                self._tell(problem)
+            self._refill = await self._trainer.restore(state, experience)
+            self._refill.add_done_callback(self._tell_problems)
+            await asyncio.wait([self._refill], timeout=REFILL_WAIT_S)
+            if not self._refill.done():
+                self._tell("Learning goes on once the stored episodes have been read.")
+            elif failure := self._refill.exception():
+                raise failure
             self._in_step, self.undoable = True, sorted(await self._writer(self._store.undo_points))
         return lines
 
@@ -101,3 +110,8 @@ class Checkpoints:
             return await asyncio.to_thread(self._store.run.episode, number)
         except UserError as error:
             raise RefusedError(str(error)) from None
+
+    def _tell_problems(self, refill: asyncio.Future[list[str]]) -> None:
+        """A failure ends the learner, and its watchdog reports that."""
+        for problem in [] if refill.exception() else refill.result():
+            self._tell(problem)

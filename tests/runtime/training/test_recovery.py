@@ -1,5 +1,6 @@
 import shutil
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -44,6 +45,32 @@ def test_a_resumed_run_is_the_run_that_was_never_stopped(run, tmp_path):
     command("--env", "Pendulum-v1", "--run-dir", tmp_path / "whole", "--steps", 600, *SHORT)
     assert lines_of(run) == lines_of(tmp_path / "whole")
     assert Run(run).newest_state() == Run(tmp_path / "whole").newest_state()
+
+
+def test_a_slow_refill_of_replay_delays_neither_the_first_step_nor_quitting(tmp_path, monkeypatch):
+    run, whole, gate = tmp_path / "run", tmp_path / "whole", tmp_path / "gate"
+    gated = Path(__file__).parents[2] / "fixtures" / "gated_reward.py"
+    for folder, steps in [(run, 400), (whole, 600)]:
+        task = "--env", "Pendulum-v1", "--reward", gated
+        command(*task, "--run-dir", folder, "--steps", steps, *SHORT)
+    quitted = shutil.copytree(run, tmp_path / "quitted")
+    gate.touch()
+    monkeypatch.setenv("GATE", str(gate))
+
+    with QuickJob("resume", quitted, "--steps", 600) as job:
+        job.status(lambda s: s["steps"] > 400)
+        job.send("quit")
+        assert job.wait() == 0
+    assert lines_of(quitted)[-1]["total_steps"] > 400
+    assert Run(quitted).newest_state() == Run(run).newest_state()
+
+    with QuickJob("resume", run, "--steps", 600) as job:
+        job.status(lambda s: s["steps"] > 400)
+        gate.unlink()
+        assert job.wait() == 0
+        assert "once the stored episodes have been read" in job.output
+    assert lines_of(run) == lines_of(whole)
+    assert Run(run).newest_state() == Run(whole).newest_state()
 
 
 def test_damaged_files_are_named_and_the_run_goes_on(run):
