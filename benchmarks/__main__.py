@@ -26,6 +26,7 @@ SUITES = {
         learning.presets,
         tables.locomotion,
         tables.locomotion_peer,
+        tables.untuned_body,
         tables.dqn,
         learners.dreamer,
         learners.memory,

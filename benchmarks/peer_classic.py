@@ -17,7 +17,7 @@ ZOO = {
     ("sac", "Pendulum-v1"): (SAC, 20_000, {"learning_rate": 1e-3}),
     **{
         ("sac", env): (SAC, 100_000, {"learning_starts": 10_000})
-        for env in ("HalfCheetah-v5", "Hopper-v5")
+        for env in ("HalfCheetah-v5", "Hopper-v5", "Walker2d-v5")
     },
     ("dqn", "CartPole-v1"): (DQN, 50_000, {
         "learning_rate": 2.3e-3, "batch_size": 64, "buffer_size": 100_000, "learning_starts": 1000,

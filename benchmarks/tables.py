@@ -11,6 +11,7 @@ from benchmarks.table import Row, span
 from benchmarks.trials import Result, train
 
 BODIES, STEPS = ("HalfCheetah-v5", "Hopper-v5"), 100_000
+UNTUNED_BODY = "Walker2d-v5"
 DISCRETE = [  # steps, seeds and the score aimed at
     ("LunarLander-v3", 100_000, 10, 200),
     ("CartPole-v1", 10_000, 10, 475),
@@ -45,6 +46,14 @@ def locomotion_peer(folder: Path) -> Iterator[Row]:
         ]
         lead = median(theirs) / median(mine)
         yield Row("wall seconds to the peer's score", span(mine), span(theirs), lead)
+
+
+def untuned_body(folder: Path) -> Iterator[Row]:
+    env, seed = UNTUNED_BODY, FEW[0]
+    ours, peer = running(env, seed), peer_classic("sac", env, seed, math.inf, STEPS)
+    scores = ours["score"], peer["score"]
+    name = f"{env}, score at {STEPS:,} steps"
+    yield Row(name, *(f"{score:,.0f}" for score in scores), scores[0] / scores[1])
 
 
 def choosing(env: str, steps: int, seed: int) -> Result:

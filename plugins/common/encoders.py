@@ -23,6 +23,9 @@ class ImageEncoder(nn.Module):
         self._standardise, self._whole = settings.standardise, settings.whole_image
         self._emphasise = settings.emphasise
         _, channels, height, width = self._window(torch.empty(1, *shape), shifted=False).shape
+        # Stacked convolutions gain more from this layout than the copy costs.
+        deep = len(settings.convolutions) > 1
+        self._layout = torch.channels_last if deep else torch.contiguous_format
         self.layers = nn.Sequential()
         for outputs, kernel, stride in settings.convolutions:
             kernel = min(kernel, height, width)
@@ -48,15 +51,15 @@ class ImageEncoder(nn.Module):
         self.size += 2 * self._lit
 
     def forward(self, images: Tensor) -> Tensor:
-        images = self._window(images, shifted=self.training)
+        images = self._window(images, shifted=self.training).float()
         seen = standardised(images, self._emphasise) if self._standardise else images / 255
-        features: Tensor = self.layers(seen)
+        features: Tensor = self.layers(seen.contiguous(memory_format=self._layout))
         if not self._lit:
             return features
         # What standardising took out.
-        pixels = images.flatten(1).float()
+        pixels = images.flatten(1)
         mean = pixels.mean(1, keepdim=True)
-        contrast = (pixels - mean).abs().mean(1, keepdim=True)
+        contrast = (pixels - mean).abs_().mean(1, keepdim=True)
         return torch.cat([features, mean / 64 - 2, contrast / 32], dim=1)
 
     def _window(self, images: Tensor, shifted: bool) -> Tensor:
