@@ -122,10 +122,10 @@ def presets(folder: Path) -> Iterator[Row]:
         ("thesis-sac-pendulum", 4000),
         ("thesis-ddpg-pendulum", 4000),
         ("thesis-sac-cozmo", 3000),
-        ("report-cartpole", 40_000),
+        ("report-cartpole", 150_000),
         ("report-lunarlander", 60_000),
     ]:
-        rarely = {} if "thesis" in preset else {"test_every_steps": 20_000}
+        rarely = {} if "thesis" in preset else {"test_every_steps": 15_000}
         result = train(0, preset=preset, steps=steps, **rarely)
         tests = "; ".join(f"{t['mean']:,.0f} at {t['updates']:,}" for t in result["tests"])
         yield Row(f"{preset}, {len(result['curve'])} episodes: test means at updates", tests)

@@ -11,7 +11,7 @@ import psutil
 
 from benchmarks.micro import learner_for, random_episode, side_by_side
 from benchmarks.table import Row
-from harness.job import Job, cli, lines_of, sets
+from harness.job import Job, cli, lines_of, sets, until
 from harness.kills import kills
 from runtime.storage import files
 
@@ -63,11 +63,12 @@ def replay(folder: Path) -> Iterator[Row]:
     idle = sets(updates_per_step=0, test_episodes=0)
     cli("--steps", 2000, "--run-dir", folder / "short", *idle)
     steps = repeat_episodes(folder / "short", folder / "long", 1_000_000, np.inf)
+    saved = files.Checkpoint.all_in(folder / "long")
     started_s = time.perf_counter()
     with Job("resume", folder / "long", "--steps", 2 * steps) as job:
         job.status(lambda status: status["steps"] > steps)
         stepped_s = time.perf_counter() - started_s
-        job.send("checkpoint")  # the learner answers it once replay is full
+        until(lambda: files.Checkpoint.all_in(folder / "long") != saved, 600)  # replay is full
         yield Row(
             f"resume of {steps:,} steps: to the first step; until it can learn",
             f"{stepped_s:.0f} s; {time.perf_counter() - started_s:.0f} s",
