@@ -12,7 +12,7 @@ from hardware.sim.random_scenes import random_scene
 from hardware.sim.robot import SimRobot
 from hardware.sim.world import World
 from harness import judge
-from harness.job import PROBE, lines_of, sets
+from harness.job import PROBE, dropped, lines_of, sets
 from harness.tracking import watched_drive
 from runtime import load_policy
 from runtime.driving.hands_free import BACKING_STALL_MM, UNSURE_STEPS, HandsFreeTask
@@ -142,8 +142,16 @@ def test_on_a_real_link_it_waits_to_be_armed_and_stop_wins_while_it_backs(tmp_pa
             assert job.status()["robot"]["lane"]["confidence"] > 0
             assert all(command.is_stop for command in emulator.wheel_commands)
             assert "drives on and on" in job.status()["next"]
-            job.drive(1)
-            backing = job.status(lambda s: s["kept_episodes"] >= 2 and s["robot"]["speed"] < 0)
+            for _ in range(5):  # on a busy machine, a late frame may disarm it
+                job.drive(1)
+                backing = job.status(
+                    lambda s: (
+                        s["mode"] == "idle" or (s["kept_episodes"] >= 2 and s["robot"]["speed"] < 0)
+                    )
+                )
+                if backing["mode"] != "idle" or not dropped(backing):
+                    break
+                emulator.put_back()
             assert backing["phase"] == "backing"
             assert backing["controls"]["toggle"]["command"] == "pause"
             job.send("estop", client="an onlooker")

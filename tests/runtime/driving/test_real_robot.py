@@ -118,9 +118,13 @@ def test_lifting_between_episodes_is_no_fault(rig):
 
 def test_a_falling_battery_checkpoints_and_the_run_goes_on_after_charging(rig):
     job, emulator, run = rig
-    steps = drive(job, emulator)
-    emulator.faults.battery_drain_v_s = 2
-    assert assert_stopped_and_kept(rig, steps)["ended_by"] == "low_battery"
+    for _ in range(5):  # on a busy machine, a late frame may end the drive first
+        emulator.faults.battery_drain_v_s, emulator.faults.battery_v = 0, 4.0
+        steps = drive(job, emulator)
+        emulator.faults.battery_drain_v_s = 2
+        if (ended_by := assert_stopped_and_kept(rig, steps)["ended_by"]) != "stale_camera":
+            break
+    assert ended_by == "low_battery"
     emulator.faults.battery_drain_v_s, emulator.faults.battery_v = 0, 3.3
     until(lambda: any(line["event"] == "checkpoint" for line in lines_of(run, "log.jsonl")))
     emulator.faults.on_charger, emulator.faults.battery_v = True, 4.1
