@@ -1,6 +1,7 @@
 """Stable-Baselines3 on the classic tasks, with RL Baselines3 Zoo's settings."""
 
 import time
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -66,7 +67,7 @@ class UntilTarget(BaseCallback):
         return self.model.predict(observation, deterministic=True)[0]
 
 
-@remembered
+@partial(remembered, runs=("harness/judge.py",))
 def peer_classic(
     plugin: str, env: str, seed: int, target: float, every_steps: int, confirm: bool = False
 ) -> Result:

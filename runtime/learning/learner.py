@@ -119,11 +119,16 @@ class Learner:
             }
         )
 
-    def restore(self, state: bytes | None, experience: list[Path]) -> list[str]:
-        """Rebuild replay and load a state, if there is one. Returns what was wrong with files."""
+    def restore(self, state: bytes | None) -> None:
+        """Go back to this state, if there is one, with an empty replay; `refill` next."""
         if state is not None:
             self._inherited = unpack(state, only=("inherited",)).get("inherited", {})
         self._forget_experience()
+        if state is not None:
+            self.load(state)
+
+    def refill(self, experience: list[Path]) -> list[str]:
+        """Returns what was wrong with these episode files."""
         problems = []
         for path in experience:
             try:
@@ -134,8 +139,7 @@ class Learner:
                 problems.append(f"{error}; learning without it")
             else:
                 self.add(episode)
-        if state is not None:
-            self.load(state)
+        self.sampler.picker.load_state_dict(self._priorities)
         return problems
 
     def load(self, state: bytes) -> None:
@@ -143,7 +147,8 @@ class Learner:
         rest = "anchor", "replay", "updates", "metrics", "numpy_rng", "torch_rng"
         saved = unpack(state, only=rest)
         self._anchor.load(saved.get("anchor", {}))
-        self.sampler.picker.load_state_dict(saved["replay"])
+        self._priorities = saved["replay"]
+        self.sampler.picker.load_state_dict(self._priorities)
         self._updates, self._metrics = saved["updates"], saved["metrics"]
         self._rng.bit_generator.state = saved["numpy_rng"]
         load_random_states(saved["torch_rng"], self._device)
@@ -188,6 +193,8 @@ class Learner:
         self._statistics = Statistics(task.observation, settings, self._inherited)
         self._rescale = False
         self._failures: int = 0
+        self._priorities: dict[str, Any] = {}
+        """As they were loaded, for steps that may not be in replay yet."""
 
     def _load_weights(self, state: bytes) -> None:
         try:

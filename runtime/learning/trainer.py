@@ -68,6 +68,6 @@ class Trainer:
         """
         self.allowance = 0
         async with self._busy:
-            await self._learner.call("restore", state, [])
+            await self._learner.call("restore", state)
             self.latest = self.published = await self._learner.call("learn", 0)
-            return self._learner.call("restore", state, experience)
+            return self._learner.call("refill", experience)

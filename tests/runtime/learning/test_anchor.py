@@ -32,7 +32,7 @@ def inherited():
 
 
 def drift(state, ending, updates=60):
-    (resumed := learner()).restore(state, [])
+    (resumed := learner()).restore(state)
     start = resumed.learn(0).weights
     for _ in range(20):
         resumed.add(replace(DRIVE, ended_by=ending))

@@ -81,13 +81,14 @@ def test_an_undo_takes_back_what_an_episode_taught_of_scale(tmp_path):
 
     learner.add(replace(first, frames=frames_of(10, unit=1000)))
     assert learner.learn(3).weights["scaling/vector.spread"][-1] > 100
-    learner.restore(state, [path])
+    learner.restore(state)
+    learner.refill([path])
     np.testing.assert_equal(learner.learn(0).weights, before)
     np.testing.assert_equal(learner.learn(2).weights, expected)
 
     heir = Learner({"plugin": "dqn", "env": "Any", "batch_size": 4}, task)
     heir.start_from(state)
-    heir.restore(heir.state(), [])
+    heir.restore(heir.state())
     heir.add(replace(first, frames=frames_of(10, offset=50)))
     assert heir.learn(1).weights["scaling/vector.centre"][-1] == pytest.approx(25, abs=1)
 
