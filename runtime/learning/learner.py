@@ -64,6 +64,8 @@ class Learner:
         self._scaling = Scaling(task.observation)
         self._inherited: dict[str, Any] = {}
         """The statistics of the run that this one started from."""
+        self._priorities: dict[str, Any]
+        """As they were loaded, for steps that may not be in replay yet."""
         self._forget_experience()
         self._average = Average(self.algorithm.actor, self._settings.average_updates)
         self._anchor = Anchor(self.algorithm)
@@ -193,8 +195,7 @@ class Learner:
         self._statistics = Statistics(task.observation, settings, self._inherited)
         self._rescale = False
         self._failures: int = 0
-        self._priorities: dict[str, Any] = {}
-        """As they were loaded, for steps that may not be in replay yet."""
+        self._priorities = {}
 
     def _load_weights(self, state: bytes) -> None:
         try:

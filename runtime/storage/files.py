@@ -62,8 +62,9 @@ def numbered(folder: Path, number: int) -> Path:
 
 
 def numbers_in(folder: Path) -> list[int]:
-    stems = (path.stem for path in folder.glob("*.npz"))
-    return sorted(map(int, filter(re.compile(_NUMBER).fullmatch, stems)))
+    _, _, names = next(folder.walk(), (folder, [], []))  # `glob` is slow on a long run
+    matches = map(re.compile(rf"({_NUMBER})\.npz").fullmatch, names)
+    return sorted(int(match[1]) for match in matches if match)
 
 
 def code_copy(run: Path, role: str, named: str) -> Path:

@@ -1,6 +1,7 @@
 """Reads a run directory. It takes no lock, so the run may be going on or may have crashed."""
 
 import contextlib
+import functools
 import json
 import os
 import sys
@@ -23,6 +24,16 @@ STARTER = Path(__file__).parents[1] / "shipped" / "starter"
 
 def to_stderr(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr)
+
+
+@functools.lru_cache(maxsize=1)  # `resume` asks three times, and a long run's index takes a second
+def _whole_lines(index: bytes, signals: tuple[str, ...]) -> dict[int, Line]:
+    lines = {}
+    for text in index.splitlines():
+        with contextlib.suppress(ValueError):  # torn by a crash
+            if (line := Line.model_validate_json(text)).is_whole(signals):
+                lines[line.episode] = line
+    return lines
 
 
 class Run:
@@ -57,12 +68,9 @@ class Run:
 
     def lines(self) -> list[Line]:
         """A line for each kept episode. The episode files are the truth; the index is a cache."""
-        indexed, signals = {}, self.task.signals
+        indexed: dict[int, Line] = {}
         with contextlib.suppress(OSError):
-            for text in (self.path / files.INDEX).read_bytes().splitlines():
-                with contextlib.suppress(ValueError):  # torn by a crash
-                    if (line := Line.model_validate_json(text)).is_whole(signals):
-                        indexed[line.episode] = line
+            indexed |= _whole_lines((self.path / files.INDEX).read_bytes(), self.task.signals)
         undo = self.pending_undo()
         ends = {line.test: line for line in indexed.values() if line.test}.values()
         whole = indexed.keys() - {line.episode for line in ends if not line.result}
