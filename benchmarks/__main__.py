@@ -27,6 +27,7 @@ SUITES = {
         tables.locomotion,
         tables.locomotion_peer,
         tables.untuned_body,
+        tables.pixels,
         tables.dqn,
         learners.dreamer,
         learners.memory,

@@ -12,6 +12,15 @@ from benchmarks.trials import Result, train
 
 BODIES, STEPS = ("HalfCheetah-v5", "Hopper-v5"), 100_000
 UNTUNED_BODY = "Walker2d-v5"
+CONTROL_SUITE = {
+    "pixels": True,
+    "env_options.render_kwargs": {"height": 84, "width": 84, "camera_id": 0},
+}
+DRAWN = {  # frames, the frames in a step, and how it is seen
+    "shimmy:dm_control/cartpole-swingup-v0": (100_000, 8, CONTROL_SUITE),
+    "shimmy:dm_control/reacher-easy-v0": (100_000, 4, CONTROL_SUITE),
+    "CarRacing-v3": (150_000, 4, {}),
+}
 DISCRETE = [  # steps, seeds and the score aimed at
     ("LunarLander-v3", 100_000, 10, 200),
     ("CartPole-v1", 10_000, 10, 475),
@@ -54,6 +63,20 @@ def untuned_body(folder: Path) -> Iterator[Row]:
     scores = ours["score"], peer["score"]
     name = f"{env}, score at {STEPS:,} steps"
     yield Row(name, *(f"{score:,.0f}" for score in scores), scores[0] / scores[1])
+
+
+def seeing(env: str, seed: int) -> Result:
+    frames, repeat, options = DRAWN[env]
+    schedule = {"steps": frames // repeat, "action_repeat": repeat, "test_episodes": 0}
+    return train(seed, "drawn", env=env, **schedule, **options)
+
+
+def pixels(folder: Path) -> Iterator[Row]:
+    """Needs dm_control, and with no display, MUJOCO_GL=osmesa."""
+    for env, (frames, _, _) in DRAWN.items():
+        results = [seeing(env, seed) for seed in FEW]
+        yield Row(f"{env}, score at {frames:,} frames", span(r["score"] for r in results))
+        yield Row("minutes", span(r["wall_s"] / 60 for r in results))
 
 
 def choosing(env: str, steps: int, seed: int) -> Result:

@@ -23,8 +23,10 @@ from runtime.episode import Ending
 
 RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", Path(__file__).with_name("results")))
 Result = dict[str, Any]
-EPISODES = {"score": 100, "chance": 2000}
-"""A chance of winning needs more: on FrozenLake's first 100, the best policy wins 67, not 74."""
+EPISODES = {"score": 100, "chance": 2000, "drawn": 20}
+"""A chance of winning needs more: on FrozenLake's first 100, the best policy wins 67, not 74.
+An env that draws slowly gets fewer.
+"""
 
 
 OURS = ("runtime", "plugins", "hardware", "harness", "examples", "benchmarks/trials.py")
@@ -106,7 +108,8 @@ def summary_of(run: Path) -> Result:
 def score_of(run: Path, episodes: int = EPISODES["score"]) -> float:
     policy = load_policy(run)
     settings = policy.run.settings
-    env = make_env(settings["env"], {}, render=settings["pixels"])
+    env = make_env(settings["env"], settings["env_options"], render=settings["pixels"])
+    env = gymnasium.wrappers.RepeatAction(env, settings["action_repeat"])
     if settings["pixels"]:
         env = gymnasium.wrappers.AddRenderObservation(env)
     return judge.score(env, policy, episodes)
