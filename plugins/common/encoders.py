@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from plugins.common.augment import centre_crop, random_crop, standardised
+from plugins.common.moments import Moments
 from plugins.common.optimiser import Optimiser
 from plugins.common.redrawing import Thumbnail, Variational
 from plugins.common.settings import EncodingSettings, NetworkSettings
@@ -78,11 +79,13 @@ class Encoder(nn.Module):
     def __init__(self, spaces: Spaces, settings: EncodingSettings) -> None:
         super().__init__()
         self.image = ImageEncoder(spaces.image, settings) if spaces.image else None
+        self.moments = Moments(spaces.image) if spaces.image and settings.moments else None
+        self._seeing = [each for each in (self.image, self.moments) if each]
         self.size = spaces.vector + settings.commands * spaces.action_size
-        self.size += self.image.size if self.image else 0
+        self.size += sum(each.size for each in self._seeing)
 
     def forward(self, observation: Observation) -> Tensor:
-        parts = [self.image(observation["image"])] if self.image else []
+        parts = [each(observation["image"]) for each in self._seeing]
         parts += [observation["vector"]] if "vector" in observation else []
         parts += [observation["commands"].flatten(1)] if "commands" in observation else []
         features: Tensor = torch.cat(parts, dim=1) if len(parts) > 1 else parts[0]

@@ -30,6 +30,8 @@ class EncodingSettings(AlgorithmSettings):
     """In standardising, square each pixel's contrast: a tape then outweighs a floor's pattern."""
     whole_image: bool = False
     """Crop nothing, leave half of each batch unshifted, and add each image's brightness."""
+    moments: bool = False
+    """Add where things stand out from a still background, and how they lie and move."""
     hidden: tuple[Width, ...] = Field(default=(128, 128), max_length=16)
     """Width of each hidden layer."""
     activation: Literal["relu", "tanh"] = "relu"

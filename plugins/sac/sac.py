@@ -32,6 +32,20 @@ DRIVING = {
     "hindsight": 3,
     "gentleness": 0.75,
 }
+PICTURES = {
+    "moments": True,
+    "commands": 2,  # two frames give only the mean speed between them
+    "optimiser": "soap",
+    "learning_rate": 3e-3,
+    "tau": 0.05,
+    "gamma": 0.97,
+    "n_step": 2,
+    "updates_per_step": 1,
+    "warmup_steps": 250,
+    "temperature": 0.3,
+    "target_entropy": -0.3,  # an action's effect must stand out from the error in seeing
+    "noise_correlation": 0,
+}
 MANY_JOINTS = {
     "bins": 51,
     "optimiser": "soap",
@@ -77,7 +91,7 @@ class SacSettings(ActorSettings):
         if spaces.motors:
             return defaults | DRIVING
         if spaces.image:
-            return defaults
+            return defaults | PICTURES
         if spaces.action_size < 3 or spaces.vector < 10:  # a small task needs no more
             return defaults | {"noise_correlation": 0.95}
         defaults |= MANY_JOINTS | {"warmup_steps": 1000 * min(spaces.action_size, 5)}

@@ -152,6 +152,14 @@ def test_every_preset_resolves_and_builds(name):
     assert Learner(plan.table, plan.task.format).learn(0).weights
 
 
+@pytest.mark.parametrize("name", config.PRESETS)
+def test_no_default_for_a_kind_of_task_slips_into_a_preset(name):
+    assignments = config.from_preset(name)
+    plan = make_plan(assignments)
+    named = {key.rpartition(".")[2] for key, *_ in assignments}
+    assert set(plan.algorithm_settings.defaults_for(plan.task.format.spaces)) - named == set()
+
+
 def test_demonstrations_pull_the_actor_towards_the_persons_action():
     def distance_after(kind):
         learner = Learner({"mirror": False, "hidden": [16], "learning_rate": 0.01}, tiny_task())

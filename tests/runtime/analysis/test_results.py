@@ -26,6 +26,8 @@ from tests.support import FIXTURES, LIGHT, QUICK, ROOT, command, contents, edit_
 
 pytestmark = pytest.mark.usefixtures("here")
 
+ODD = "tests.fixtures.odd_envs:Odd-v0"
+
 
 def test_eval_measures_another_track_and_changes_nothing(solved_run, tmp_path):
     before, gif = contents(solved_run), tmp_path / "film.gif"
@@ -69,7 +71,7 @@ def test_an_export_drives_without_torch_and_minari_loads_its_episodes(
 
 
 @pytest.mark.parametrize(
-    ("plugin", "env_id"), [("ddpg", "tests.fixtures.odd_envs:Odd-v0"), ("dqn", "FrozenLake-v1")]
+    ("plugin", "env_id"), [("ddpg", ODD), ("sac", ODD), ("dqn", "FrozenLake-v1")]
 )
 def test_onnx_takes_the_envs_own_observation(tmp_path, plugin, env_id):
     quick = [*LIGHT, *sets(test_episodes=0)]
@@ -82,7 +84,10 @@ def test_onnx_takes_the_envs_own_observation(tmp_path, plugin, env_id):
         if isinstance(seen, dict)
         else {"observation": seen}
     )
-    (actions,) = session.run(None, {name: np.array([part]) for name, part in parts.items()})
+    if plugin == "sac":
+        parts["state"] = np.zeros(session.get_inputs()[-1].shape[1], np.float32)
+    actions, *_ = session.run(None, {name: np.array([part]) for name, part in parts.items()})
+    policy.reset()
     assert actions[0] == pytest.approx(policy(seen), abs=1e-4)
 
 
