@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from runtime.api import Algorithm
 
-PULL = 0.02
+PULL = 0.05
 """The share of the way back that the weights go after each update, at first."""
 HALF_LIFE_UPDATES, HALF_LIFE_FAILURES = 3000, 3
 
