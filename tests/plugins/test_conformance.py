@@ -41,7 +41,7 @@ class TestSacWithAVae(TestSac):
 class TestSacWithCategoricalCritics(TestSac):
     observations, updates_to_learn = ("vector",), 300
     settings: ClassVar = {"bins": 51, "critic_hidden": [32, 32], "hidden": [32], "gamma": 0.8}
-    settings |= {"optimiser": "soap"}
+    settings |= {"optimiser": "soap", "learning_rate": 3e-3}
 
 
 class TestDdpgWithSeparateEncoders(TestDdpg):
