@@ -4,8 +4,11 @@ VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # The release that the figures in docs/ were measured with.
 TORCH := torch==2.16.0
+# The Donkey Car's library needs its own Python.
+DONKEY_PYTHON ?= python3.11
+DONKEY := .venv-donkey
 
-.PHONY: run test lint
+.PHONY: run test test-donkey lint
 
 run: $(VENV)/.run
 	$(BIN)/python -m runtime --plugin sac --reward distance $(ARGS)
@@ -14,6 +17,9 @@ run: $(VENV)/.run
 test: $(VENV)/.dev
 	$(BIN)/python -m compileall -q runtime plugins hardware harness
 	$(BIN)/python -m pytest -n 3 --dist loadfile $(ARGS)
+
+test-donkey: $(VENV)/.dev $(DONKEY)/.ready
+	DONKEY_PYTHON=$(DONKEY)/bin/python $(BIN)/python -m pytest tests/donkey $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -30,4 +36,9 @@ $(VENV)/.run: pyproject.toml
 $(VENV)/.dev: $(VENV)/.run
 	$(BIN)/python -m pip install --quiet $(TORCH) --editable ".[dev]"
 	PATH="$$PWD/$(BIN):$$PATH" $(BIN)/python -m pip install --quiet --no-build-isolation box2d-py
+	touch $@
+
+$(DONKEY)/.ready:
+	$(DONKEY_PYTHON) -m venv $(DONKEY)
+	$(DONKEY)/bin/python -m pip install --quiet donkeycar==5.3.0 onnxruntime
 	touch $@

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from benchmarks.peer_driving import CAP_STEPS
 from hardware.cozmo.body import STEP_S
 from hardware.sim.homes import HOMES
-from hardware.sim.robot import SimRobot, SimSettings
+from hardware.sim.robot import SimRobot
+from hardware.sim.settings import SimSettings
 from hardware.sim.track import LanePose
 
 DOCS = Path(__file__).parents[1] / "docs"

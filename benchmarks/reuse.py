@@ -11,8 +11,9 @@ from benchmarks.learning import FEW, TUNING_SEEDS, steps_row
 from benchmarks.table import Row, span
 from benchmarks.trials import Result, remembered, summary_of, train
 from hardware.cozmo.body import COZMO, STEP_S, tread_speeds
-from hardware.sim.robot import SimRobot, SimSettings
+from hardware.sim.robot import SimRobot
 from hardware.sim.scripted import steering_for
+from hardware.sim.settings import SimSettings
 from harness.job import cli, sets
 from runtime.acting.episode_loop import Recorder
 from runtime.driving.terms import goal_of, moment_of

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from hardware.anki.report import CLIFF_TRIPS_RAW
 from hardware.body import Body
 from hardware.calibration import SPIN_MM_S, Calibration, Spinner, standing
-from hardware.cozmo.body import COZMO
-from hardware.cozmo.report import CLIFF_TRIPS_RAW
+from hardware.dead_band import find_dead_band
 from hardware.robot import Reading, Robot, RobotError, Simulated, body_of
 
 FRAMES = 30
@@ -23,12 +23,14 @@ FRAME_TIMEOUT_S, STALE_S = 3.0, 0.5
 LOWEST_RATE_SHARE = 0.8
 HIGHEST_JITTER_STEPS = 0.6
 """Frames that come one or two ticks of Cozmo's app apart can give 0.46."""
-CLIFF_MARGIN_RAW = 50
+CLIFF_MARGIN_RAW, NEAR_MM = 50, 60
 STEERING, TWITCH_S = 0.6, 0.3
 LONGEST_DELAY_S = 0.35
 CLOSER = "move closer to the robot, away from other Wi-Fi"
 
 Stream = AsyncIterator[Reading]
+Measured = dict[str, float | None]
+"""Settings that make the simulator behave like the robot."""
 
 
 class Finding(NamedTuple):
@@ -40,7 +42,7 @@ class Finding(NamedTuple):
 
 async def examine(
     robot: Robot, move: bool, frame_path: Path, read_lane: Callable[[list[Reading]], Finding] | None
-) -> AsyncGenerator[Finding | Calibration]:
+) -> AsyncGenerator[Finding | Measured]:
     """Connect, yield a finding for each check, and disconnect. Only `move` moves it."""
     if isinstance(robot, Simulated):
         robot.realtime = True
@@ -53,15 +55,22 @@ async def examine(
             yield _camera(readings, body.rate_hz)
             yield await asyncio.to_thread(_save_frame, readings[-1], frame_path)
             yield _battery(readings[-1])
-            yield _footing(readings[-1])
-            yield _floor(readings)
+            if not body.throttle:  # a car has no such sensors
+                yield _footing(readings[-1])
+                yield _floor(readings)
+            if "range_mm" in robot.signals:
+                yield _range(readings)
             if read_lane:
                 yield await asyncio.to_thread(read_lane, readings)
             step, in_time = "motion", partial(_next, stream, max(STALE_S, 2 * body.step_s))
             if move and body.treads and "heading_rad" in robot.signals:
                 found = await Spinner(robot, in_time).calibrate()
                 yield _motion(found, body)
-                yield found
+                yield found._asdict()
+            elif move and body.throttle:
+                dead_band = await find_dead_band(robot, in_time)
+                yield Finding(step, True, f"It stands up to a throttle of {dead_band:g}.")
+                yield {"dead_band": dead_band}
             elif move:
                 yield await _steering(robot, in_time)
     except RobotError as error:
@@ -70,7 +79,8 @@ async def examine(
 
 def can_be_simulated(robot: Robot) -> bool:
     """Its calibration can be measured, and suits the built-in simulator."""
-    return body_of(robot) is COZMO and "heading_rad" in robot.signals
+    body = body_of(robot)
+    return bool(body.name and (body.throttle or "heading_rad" in robot.signals))
 
 
 async def _next(stream: Stream, patience_s: float | None = None) -> Reading:
@@ -131,8 +141,15 @@ def _floor(readings: list[Reading]) -> Finding:
     verdict = "trips" if trips else "may trip" if marginal else "does not trip"
     detail = f" (it reads {min(raw):.0f} and trips below {CLIFF_TRIPS_RAW})" if raw else ""
     measured = f"This floor {verdict} the cliff sensor{detail}."
-    remedy = "Use a lighter mat or, on the floor and away from stairs, use --set cliff_stop=false."
+    remedy = "Use a lighter mat or, with Cozmo on the floor and away from stairs,"
+    remedy += " --set cliff_stop=false."
     return _judge("cliff", not (trips or marginal), measured, remedy)
+
+
+def _range(readings: list[Reading]) -> Finding:
+    range_mm = statistics.median(reading.signals["range_mm"] for reading in readings)
+    remedy = "That is very near: clear the lane ahead, and wipe the sensor."
+    return _judge("range", range_mm > NEAR_MM, f"It reads {range_mm:.0f} mm.", remedy)
 
 
 async def _steering(robot: Robot, next_reading: Callable[[], Awaitable[Reading]]) -> Finding:

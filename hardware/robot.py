@@ -25,7 +25,8 @@ TREAD_SPEEDS = ("left_mm_s", "right_mm_s")
 
 LOWERS_SAFETY = "lowers safety"
 """`Annotated[bool, LOWERS_SAFETY]` marks a setting that never passes from a run to a later
-command: whoever wants it gives it each time. Its default must be the safe value.
+command: whoever wants it gives it each time. Its default must be the safe value. A float does
+pass if it is below its default.
 """
 
 
@@ -58,7 +59,7 @@ class Reading:
 
 
 class Robot(Protocol):
-    """A robot with a camera. Its class attribute `body` says of what kind; without, it is Cozmo's.
+    """A robot with a camera. Its attribute `body` says of what kind; without, it is Cozmo's.
 
     Building one touches nothing. Entering connects, or raises `RobotError`; leaving stops the
     motors and disconnects. After a lost link the runtime enters the same object again.
@@ -94,6 +95,7 @@ class Simulated(Protocol):
 
     Unless `realtime` is set, it yields one reading after each `drive` and each `place`.
     If it has an attribute `testing`, that says before each `place` whether a test follows.
+    An attribute `patience` multiplies a test's time limit.
     Where its settings exclude each other, their `displaced_by(name, value)` may name those of a
     run that one given to `eval` replaces.
     """

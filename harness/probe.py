@@ -6,7 +6,8 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from hardware.robot import Reading
-from hardware.sim.robot import SimRobot, SimSettings
+from hardware.sim.robot import SimRobot
+from hardware.sim.settings import SimSettings
 from runtime.api import hookimpl
 
 

@@ -24,6 +24,7 @@ CHOSEN_AFTER = "runtime/updates"
 class Ending(StrEnum):
     # The policy's failures.
     LEFT_LANE, TURNED_BACK, FAILED = "left_lane", "turned_back", "failed"
+    COLLIDED = "collided"
     STOP, TAKEOVER, TERMINATED = "stop", "takeover", "terminated"
     # The schedule's.
     TIME_LIMIT, CUT = "time_limit", "cut"
@@ -48,7 +49,7 @@ class Ending(StrEnum):
 
 
 _FAILURES = frozenset(
-    {Ending.LEFT_LANE, Ending.TURNED_BACK, Ending.FAILED}
+    {Ending.LEFT_LANE, Ending.TURNED_BACK, Ending.COLLIDED, Ending.FAILED}
     | {Ending.STOP, Ending.TAKEOVER, Ending.TERMINATED}
 )
 

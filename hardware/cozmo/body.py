@@ -24,6 +24,7 @@ def tread_speeds(speed: float, steering: float) -> tuple[float, float]:
 
 
 COZMO = Body(
+    name="cozmo",
     rate_hz=15,
     frame_shape=(FRAME_SIZE, FRAME_SIZE),
     top_speed_mm_s=FORWARD_MM_S,

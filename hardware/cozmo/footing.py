@@ -4,7 +4,7 @@ Once the cliff sensor has tripped, as it does at every lift, the firmware keeps 
 cliff and for being picked up until the sensor reads over 600.
 """
 
-from hardware.cozmo.report import CLIFF_CLEARS_RAW, CLIFF_TRIPS_RAW, Report, Status
+from hardware.anki.report import CLIFF_CLEARS_RAW, CLIFF_TRIPS_RAW, Report, Status
 
 AIR_RAW = 50  # the least threshold that the app uses
 STILL_RAD_S, TIPPING_RAD_S = 0.1, 0.5
@@ -17,7 +17,7 @@ TOO_DARK = (
 
 class Footing:
     def __init__(self, cliff_stop: bool) -> None:
-        self._cliff_stop, self._calm_reports = cliff_stop, 0
+        self.cliff_stop, self._calm_reports = cliff_stop, 0
         self.advice: str | None = None
 
     def corrected(self, report: Report) -> Report:
@@ -29,11 +29,11 @@ class Footing:
         self._calm_reports = 0 if shaken else self._calm_reports + 1
         status, raw, calm = report.status, report.cliff_raw, self._calm_reports >= CALM_REPORTS
         if raw is None:  # the app passes on only the flag
-            dark, floor_seen = Status.CLIFF in status, not self._cliff_stop
+            dark, floor_seen = Status.CLIFF in status, not self.cliff_stop
         else:
             dark = raw <= CLIFF_CLEARS_RAW
-            floor_seen = raw >= (CLIFF_TRIPS_RAW if self._cliff_stop else AIR_RAW)
+            floor_seen = raw >= (CLIFF_TRIPS_RAW if self.cliff_stop else AIR_RAW)
         if Status.PICKED_UP in status and dark and calm and floor_seen:
             status &= ~(Status.PICKED_UP | Status.CLIFF)
-        self.advice = TOO_DARK if Status.CLIFF in status and calm and self._cliff_stop else None
+        self.advice = TOO_DARK if Status.CLIFF in status and calm and self.cliff_stop else None
         return report._replace(status=status)

@@ -13,9 +13,11 @@ import cozmo
 import cozmoclad
 from cozmo._clad import _clad_to_engine_iface as to_app
 
+from hardware.anki.channel import Channel, Listener
+from hardware.anki.report import Picture, Report, Status
 from hardware.cozmo import phone, sdk_shim
-from hardware.cozmo.channel import Channel, LinkSettings, Listener, split_address
-from hardware.cozmo.report import Picture, Report, Status
+from hardware.cozmo.robot import LinkSettings
+from hardware.links.address import split_address
 from hardware.robot import Pixels, RobotError
 
 ANSWER_S = 4.0

@@ -12,11 +12,13 @@ import pycozmo
 from pycozmo import protocol_encoder as packets
 from pycozmo.protocol_base import UnknownCommand
 
-from hardware.cozmo.channel import Channel, LinkSettings, Listener, split_address
+from hardware.anki.channel import Channel, Listener
+from hardware.anki.report import Picture, Report, Status
+from hardware.anki.telemetry import is_overtaken
 from hardware.cozmo.exposure import Exposure
-from hardware.cozmo.report import Picture, Report, Status
-from hardware.cozmo.telemetry import is_overtaken
+from hardware.cozmo.robot import LinkSettings
 from hardware.cozmo.wifi_sender import Sender
+from hardware.links.address import split_address
 from hardware.robot import Pixels, RobotError
 
 ANSWER_S = 4.0

@@ -3,15 +3,19 @@
 import argparse
 import contextlib
 import importlib
+import shlex
 import sys
 import threading
 
 from hardware.cozmo.robot import SdkRobot, WifiRobot
 from hardware.emulators.base import Emulator
+from hardware.vector.robot import VectorRobot
 
 KINDS = {
     "cozmo": ("hardware.emulators.app", "AppEmulator", SdkRobot.install_command),
     "pycozmo": ("hardware.emulators.robot", "RobotEmulator", WifiRobot.install_command),
+    "vector": ("hardware.emulators.vector", "VectorEmulator", VectorRobot.install_command),
+    "donkey": ("hardware.emulators.donkey", "DonkeyEmulator", "pip install ."),
 }
 
 
@@ -24,7 +28,9 @@ def main() -> None:
     try:
         emulator: Emulator = getattr(importlib.import_module(module), name)(port=arguments.port)
         with contextlib.suppress(KeyboardInterrupt), emulator:
-            print(f"python -m runtime --robot {arguments.robot} --address {emulator.address}")
+            others = [f"{k}={v}" for k, v in emulator.settings.items() if k != "address"]
+            robot = arguments.robot + "".join(f" --set {shlex.quote(each)}" for each in others)
+            print(f"python -m runtime --robot {robot} --address {emulator.address}")
             print("Enter puts the robot back on the lane; Ctrl-C ends.", flush=True)
             for _ in sys.stdin:
                 emulator.put_back()

@@ -14,10 +14,11 @@ from cozmoclad.clad.externalInterface import messageEngineToGame, messageGameToE
 from cozmoclad.clad.externalInterface.messageEngineToGame_hash import messageEngineToGameHash
 from cozmoclad.clad.externalInterface.messageGameToEngine_hash import messageGameToEngineHash
 
+from hardware.anki.report import Report, Status
 from hardware.cozmo.body import STEP_S
 from hardware.cozmo.exposure import Exposure
-from hardware.cozmo.report import Report, Status
-from hardware.emulators.base import HOST, OVERTAKEN_S, Emulator
+from hardware.emulators.anki import CozmoEmulator
+from hardware.emulators.base import HOST, OVERTAKEN_S
 from hardware.emulators.firmware import Chunk
 
 _types = messageEngineToGame.Anki.Cozmo
@@ -28,7 +29,7 @@ _BACKLOG_BYTES = 100_000
 _TICK_S = 0.06
 
 
-class AppEmulator(Emulator):
+class AppEmulator(CozmoEmulator):
     """For `--robot cozmo`. Like the app, it stops the robot when the connection closes, sets the
     exposure, and passes things on only at its tick. So frames come 60 or 120 ms apart.
     """
@@ -43,7 +44,7 @@ class AppEmulator(Emulator):
         """Commands on their way, each with its time of arrival. None ends the connection."""
         self._state: Report | None = None
         self._chunks: list[Chunk] = []
-        self._exposure, ticking = Exposure(), asyncio.create_task(self._tick())
+        self._exposure, ticking = Exposure(), asyncio.create_task(self._work())
         server = await asyncio.start_server(self._converse, HOST, port)
         try:
             yield server.sockets[0].getsockname()[1]
@@ -136,7 +137,7 @@ class AppEmulator(Emulator):
         if chunks and self._exposure.meter(np.asarray(firmware.last_picture)):
             firmware.exposure_ms, firmware.gain = self._exposure.time_ms, self._exposure.gain
 
-    async def _tick(self) -> None:
+    async def _work(self) -> None:
         due_s = self._loop.time()
         while True:
             due_s = max(due_s + self.step_s * _TICK_S / STEP_S, self._loop.time())

@@ -1,4 +1,4 @@
-"""What the two emulators share: a thread with a clock, an unreliable network and a hand."""
+"""What the emulators share: a thread with a clock, an unreliable network and a hand."""
 
 import asyncio
 import random
@@ -7,15 +7,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from typing import Any, Self
 
-from hardware.cozmo.body import STEP_S
-from hardware.cozmo.report import Report
 from hardware.emulators.faults import Faults
-from hardware.emulators.firmware import Chunk, Firmware
-from hardware.sim.layouts import find_layout
-from hardware.sim.scene import Scene
-from hardware.sim.world import World
+from hardware.sim.lane_world import LaneWorld
 
 HOST = "127.0.0.1"
 OVERTAKEN_S = 0.08
@@ -25,21 +21,25 @@ HELD_STEPS = 5
 class Emulator(ABC):
     """A context manager that serves one client at a time, on its own thread.
 
-    `step_s` is the real time that each 1/15 s of the world takes.
+    `step_s` is the real time that each step of the world takes; by default, as long as it lasts.
     """
 
-    def __init__(self, world: World | None = None, port: int = 0, step_s: float = STEP_S) -> None:
-        self.world = world or World(Scene(find_layout("thesis")))
+    ticks_per_step = 1
+
+    def __init__(self, world: Any = None, port: int = 0, step_s: float | None = None) -> None:
+        self.world: LaneWorld = world or self.default_world()
         self.faults = Faults()
-        self.firmware = Firmware(self.world, self.faults)
-        self.wheel_commands = self.firmware.wheel_commands
-        """Each one that a client had executed. Stops of the robot's own accord are not in it."""
-        self._port, self.step_s = port, step_s
+        self._port, self.step_s = port, step_s or self.world.body.step_s
         self._random = random.Random(0)
 
     @property
     def address(self) -> str:
         return f"{HOST}:{self._port}"
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """Those of a link that leads to it."""
+        return {"address": self.address}
 
     def __enter__(self) -> Self:
         started: Future[int] = Future()
@@ -62,9 +62,12 @@ class Emulator(ABC):
     async def _carry(self) -> None:
         self.faults.picked_up = True
         await asyncio.sleep(HELD_STEPS * self.step_s)
-        self.firmware.put_on_lane()
+        self._put_on_lane()
         self.faults.picked_up = False
         await asyncio.sleep(3 * self.step_s + self.faults.delay_s)
+
+    def _put_on_lane(self) -> None:
+        self.world.place(self.world.rng, replace(self.world.read(), failure="moved"))
 
     def _run(self, started: Future[int]) -> None:
         try:
@@ -78,12 +81,10 @@ class Emulator(ABC):
         self._loop = loop = asyncio.get_running_loop()
         async with self._listen(self._port) as port:
             started.set_result(port)
-            due_s, with_picture = loop.time(), False
-            while not self._leaving:  # a state twice a step, as from the robot
-                if with_picture := not with_picture:
-                    self.firmware.step()
-                self._report(self.firmware.state(), self.firmware.picture() if with_picture else [])
-                due_s = max(due_s + self.step_s / 2, loop.time())
+            due_s = loop.time()
+            while not self._leaving:
+                self._tick()
+                due_s = max(due_s + self.step_s / self.ticks_per_step, loop.time())
                 await asyncio.sleep(due_s - loop.time())
 
     def _over_the_air(self, deliver: Callable[..., None], *message: Any) -> None:
@@ -97,10 +98,17 @@ class Emulator(ABC):
         else:
             deliver(*message)
 
+    def _maybe_torn(self, jpeg: bytes) -> bytes:
+        return jpeg[: len(jpeg) // 2] if self._random.random() < self.faults.torn else jpeg
+
+    @staticmethod
+    @abstractmethod
+    def default_world() -> LaneWorld: ...
+
     @abstractmethod
     def _listen(self, port: int) -> AbstractAsyncContextManager[int]:
         """Serve on `port` for as long as the context lasts, and give the port that was bound."""
 
     @abstractmethod
-    def _report(self, state: Report, chunks: list[Chunk]) -> None:
-        """Called twice a step, connected or not."""
+    def _tick(self) -> None:
+        """Called whether anyone is connected or not."""

@@ -23,7 +23,7 @@ class Faults:
     """The connection is dropped, and new ones are turned away."""
 
     torn: float = 0.0
-    """The share of pictures that lack a chunk."""
+    """The share of pictures that lack a part."""
     stalled: bool = False
     """The camera sends nothing, while states still flow."""
 
@@ -45,3 +45,9 @@ class Faults:
     app_version: str | None = None
     """The app's version, such as "3.6.0", if it is not that of the installed cozmoclad."""
     factory_firmware: bool = False
+
+    own_behaviour: bool = False
+    """Vector takes control for itself, as at an edge, and gives it back afterwards."""
+    no_watchdog: bool = False
+    joystick: bool = False
+    """The car's default, which overrules every command."""

@@ -1,16 +1,16 @@
-"""The emulated robot's motors and sensors, whichever protocol commands them."""
+"""An emulated Cozmo's or Vector's motors and sensors, whichever protocol commands them."""
 
-import dataclasses
 import time
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
+from hardware.anki.report import CLIFF_CLEARS_RAW, CLIFF_TRIPS_RAW, Report, Status
+from hardware.anki.telemetry import Odometer
 from hardware.cozmo import minijpeg
 from hardware.cozmo.body import STEP_S
 from hardware.cozmo.exposure import FIRST_GAIN, FIRST_MS
-from hardware.cozmo.report import CLIFF_CLEARS_RAW, CLIFF_TRIPS_RAW, Report, Status
-from hardware.cozmo.telemetry import Odometer
 from hardware.emulators.faults import Faults
 from hardware.robot import Pixels
 from hardware.sim.camera import Camera
@@ -53,7 +53,7 @@ class Firmware:
         self.exposure_ms, self.gain = FIRST_MS, FIRST_GAIN
         self.origin = 1
         self._odometer = Odometer()
-        self._camera = Camera(world.floor, *minijpeg.SIZE, world.scene.optics)
+        self._camera = Camera(world.floor, *minijpeg.SIZE, world.scene.optics, world.lens)
         self._pictures = 0
         self.last_picture: Pixels | None = None
         self._streamed: int | None = None
@@ -76,8 +76,7 @@ class Firmware:
     def set_origin(self, origin: int) -> None:
         self.origin, self._odometer = origin, Odometer()
 
-    def put_on_lane(self) -> None:
-        self.world.place(self.world.rng, dataclasses.replace(self.world.read(), failure="moved"))
+    def carried(self) -> None:
         self._odometer.skip()
 
     def step(self) -> None:
@@ -107,15 +106,20 @@ class Firmware:
             IN_A_HAND_RAD_S if faults.picked_up else (0.0, 0.0, 0.0),
         )
 
+    def look(self) -> Image.Image:
+        world = self.world
+        light = self.faults.light * self.exposure_ms * self.gain / (FIRST_MS * FIRST_GAIN)
+        brightness = world.brightness * light
+        image = self._camera.capture(world.pose, brightness, world.rng, thing=world.thing)
+        self.last_picture = np.asarray(image)
+        return image
+
     def picture(self) -> list[Chunk]:
         if self._streamed is None or self.faults.stalled:
             return []
         self._streamed += 1
         self._pictures += 1
-        world = self.world
-        light = self.faults.light * self.exposure_ms * self.gain / (FIRST_MS * FIRST_GAIN)
-        image = self._camera.capture(world.pose, world.brightness * light, world.rng)
-        self.last_picture = np.asarray(image)
+        world, image = self.world, self.look()
         if self._streamed <= TORN_FIRST_FRAMES:
             image = image.crop((0, image.height // 2, image.width, image.height * 3 // 2))
         payload = minijpeg.encode(image)

@@ -13,16 +13,17 @@ from pycozmo.protocol_ast import FrameType
 from pycozmo.protocol_base import UnknownCommand
 from pycozmo.protocol_declaration import FIRMWARE_VERSION, MAX_SEQ, OOB_SEQ
 
-from hardware.cozmo.report import Report
+from hardware.anki.report import Report
 from hardware.cozmo.wifi_channel import SET_CLIFF_THRESHOLD
 from hardware.cozmo.wifi_sender import decodable
-from hardware.emulators.base import HOST, Emulator
+from hardware.emulators.anki import CozmoEmulator
+from hardware.emulators.base import HOST
 from hardware.emulators.firmware import Chunk
 
 Address = tuple[str, int]
 
 
-class RobotEmulator(Emulator, asyncio.DatagramProtocol):
+class RobotEmulator(CozmoEmulator, asyncio.DatagramProtocol):
     """For `--robot pycozmo`.
 
     Like the firmware, it executes commands strictly in sequence and drops any that come early.

@@ -5,14 +5,14 @@ The robot holds its last wheel command, and a process that is dead cannot take i
 
 import asyncio
 import contextlib
-import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator
 from socket import socket
-from typing import Any, Protocol
+from typing import Protocol
 
 from hardware.links import guard_process
+from hardware.links.orphan import start_orphan
 from hardware.robot import RobotError
 
 
@@ -49,16 +49,9 @@ class Guard:
 @contextlib.asynccontextmanager
 async def guarding(channel: Guarded) -> AsyncIterator[Guard]:
     connection, address = channel.share()
-    # Its own session or group keeps the terminal's Ctrl-C, Ctrl-Z and hang-up away from it.
-    options: dict[str, Any] = {"start_new_session": True, "pass_fds": [connection.fileno()]}
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-        options = {"creationflags": flags}
-    command = [sys.executable, "-I", "-S", guard_process.__file__, *map(str, address or ())]
+    arguments = ["-I", "-S", guard_process.__file__, *map(str, address or ())]
     with connection:
-        process = await asyncio.create_subprocess_exec(
-            *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options
-        )
+        process = await start_orphan(arguments, [connection.fileno()])
         assert process.stdin and process.stdout
         try:
             if not (process_id := await process.stdout.readline()):

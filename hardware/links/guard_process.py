@@ -9,7 +9,6 @@ import contextlib
 import os
 import queue
 import socket
-import subprocess
 import sys
 import threading
 import time
@@ -65,12 +64,6 @@ def main(host: str = "", port: str = "") -> None:
             pass
 
 
-def leave_the_tree() -> None:
-    """Go on in a child, and exit. Whoever kills the program and its descendants then misses it."""
-    command = [sys.executable, "-I", "-S", __file__, "orphan", *sys.argv[1:]]
-    subprocess.Popen(command, stdin=0, stdout=1, close_fds=False)
-
-
 if __name__ == "__main__":
     with contextlib.suppress(OSError, EOFError):  # the link or the program went first
-        main(*sys.argv[2:]) if sys.argv[1:2] == ["orphan"] else leave_the_tree()
+        main(*sys.argv[1:])

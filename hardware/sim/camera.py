@@ -1,8 +1,9 @@
-"""Cozmo's camera as a pinhole: each pixel looks at a fixed spot on the floor ahead."""
+"""The camera as a pinhole: each pixel looks at a fixed spot on the floor ahead."""
 
 import cmath
 import io
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,32 +12,53 @@ from PIL import Image, ImageFilter
 from hardware.cozmo.body import FRAME_SIZE, HEAD_ANGLE_DEG
 from hardware.cozmo.exposure import AIM_GREY
 from hardware.sim.floor import LIGHT_CELL_BITS, PIXELS_PER_MM, Floor
+from hardware.sim.obstacles import Thing
 from hardware.sim.scene import Optics
 from hardware.sim.track import Pose
 
-SENSOR_SIZE = (320, 240)
-FOCAL_LENGTH = (288.87, 288.36)
-OPTICAL_CENTRE = (155.11, 111.40)
 NOISE_GREY = 4.0
 """The noise's standard deviation in the frame that a policy sees."""
 BLUR_POSES = 4
 SETTLING_SHARE = 0.6
 """Of the exposure's error, mended in each frame: a sixteenth is left after three."""
 
-# In the robot's side view, as forward + i·up in mm from the point that it turns about.
-_HEAD_PIVOT = complex(20 - 13, 49)
-_LENS_FROM_PIVOT = complex(17.52, -8)
-_LENS_TILT_DEG = -4.0
+LENS_TILT_DEG = -4.0
+
+
+class Lens(NamedTuple):
+    size: tuple[int, int]
+    focal_length: tuple[float, float]
+    optical_centre: tuple[float, float]
+    head_pivot: complex
+    """In the robot's side view, as forward + i·up in mm from the point that it turns about."""
+    from_pivot: complex
+    head_angle_deg: float
+
+    @property
+    def place(self) -> complex:
+        return self.head_pivot + self.from_pivot * cmath.exp(1j * math.radians(self.head_angle_deg))
+
+
+COZMO_LENS = Lens(
+    size=(320, 240),
+    focal_length=(288.87, 288.36),
+    optical_centre=(155.11, 111.40),
+    head_pivot=complex(20 - 13, 49),
+    from_pivot=complex(17.52, -8),
+    head_angle_deg=HEAD_ANGLE_DEG,
+)
 
 
 class Camera:
-    """Renders the sensor's whole 4:3 view at any number of pixels."""
+    """Renders the sensor's whole view at any number of pixels."""
 
-    def __init__(self, floor: Floor, width: int, height: int, optics: Optics) -> None:
-        self._floor, self._size, self._optics = floor, (width, height), optics
+    def __init__(
+        self, floor: Floor, width: int, height: int, optics: Optics, lens: Lens = COZMO_LENS
+    ) -> None:
+        self._floor, self._size, self._optics, self._lens = floor, (width, height), optics, lens
         across, down = np.meshgrid(*((np.arange(count) + 0.5) / count for count in (width, height)))
-        self._right = (across * SENSOR_SIZE[0] - OPTICAL_CENTRE[0]) / FOCAL_LENGTH[0]
-        self._below = (down[:, :1] * SENSOR_SIZE[1] - OPTICAL_CENTRE[1]) / FOCAL_LENGTH[1]
+        self._right = (across * lens.size[0] - lens.optical_centre[0]) / lens.focal_length[0]
+        self._below = (down[:, :1] * lens.size[1] - lens.optical_centre[1]) / lens.focal_length[1]
         self._spots = self._spots_at(0.0)
         self._gain: float | None = None
 
@@ -59,6 +81,7 @@ class Camera:
         rng: np.random.Generator,
         earlier: Pose | None = None,
         acceleration: float = 0.0,
+        thing: Thing | None = None,
     ) -> Image.Image:
         """`earlier` is the pose a step before, and `acceleration` a share of the greatest."""
         nod_deg = self._optics.nod_deg * acceleration
@@ -70,6 +93,8 @@ class Camera:
                 heading_rad = pose.heading_rad + share * (earlier.heading_rad - pose.heading_rad)
                 grey += self._light(Pose(position, heading_rad), spots)
             grey /= BLUR_POSES
+        if thing:
+            grey[self._hidden_by(thing, pose, spots)] = thing.grey
         grey *= brightness
         if self._optics.auto_exposure:
             wanted = AIM_GREY / max(float(np.median(grey[::7])), 1)
@@ -85,8 +110,8 @@ class Camera:
 
     def _spots_at(self, nod_deg: float) -> NDArray[np.complex64]:
         """Where on the floor each pixel looks, from the robot, in the texture's pixels."""
-        lens = _HEAD_PIVOT + _LENS_FROM_PIVOT * cmath.exp(1j * math.radians(HEAD_ANGLE_DEG))
-        pitch_deg = (self._optics.pitch_deg or -(HEAD_ANGLE_DEG + _LENS_TILT_DEG)) - nod_deg
+        lens, built_deg = self._lens.place, -(self._lens.head_angle_deg + LENS_TILT_DEG)
+        pitch_deg = (self._optics.pitch_deg or built_deg) - nod_deg
         rays = (1 - 1j * self._below) * cmath.exp(-1j * math.radians(pitch_deg))
         # A ray at or above the horizon lands far away, in the room.
         reach = (self._optics.height_mm or lens.imag) / np.maximum(-rays.imag, 0.01)
@@ -107,6 +132,14 @@ class Camera:
         if self._optics.glare_grey:
             grey += self._glare * max(0.0, math.cos(pose.heading_rad - self._optics.glare_rad))
         return grey
+
+    def _hidden_by(
+        self, thing: Thing, pose: Pose, spots: NDArray[np.complex64]
+    ) -> NDArray[np.bool_]:
+        ahead_mm = self._lens.place.real
+        rays = spots / PIXELS_PER_MM - ahead_mm
+        reach_mm = np.abs(rays)
+        return np.asarray(thing.distances_mm(pose, ahead_mm, rays / reach_mm) < reach_mm)
 
     def _spoil(self, picture: Image.Image) -> Image.Image:
         if blur := self._optics.blur:

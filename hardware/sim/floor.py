@@ -1,34 +1,28 @@
 """The floor as a picture: a mat, paper or planks, the tapes, and the room around them."""
 
-import cmath
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from hardware.robot import Pixels
 from hardware.sim.marks import marked
 from hardware.sim.scene import Surface
-from hardware.sim.track import Points, Pose, Track
+from hardware.sim.sheet import Sheet
+from hardware.sim.track import Track
 
 PIXELS_PER_MM = 2
 LIGHT_CELL_BITS = 3  # the light is stored once for 8 × 8 pixels
 ROOM_MARGIN_MM = 60
-OVERHEAD_SIZE = 320
 BOARD_MM, BOARD_LENGTH_MM, JOINT_MM = 90, 900, 2
 SHADE_GREY, GRAIN_GREY = 32, 7
-_ROBOT_OUTLINE_MM = np.array([55, 25 + 27j, -35 + 27j, -35 - 27j, 25 - 27j])
 
 
-class Floor:
+class Floor(Sheet):
+    robot_outline_mm = np.array([55, 25 + 27j, -35 + 27j, -35 - 27j, 25 - 27j])
+
     def __init__(self, track: Track, surface: Surface) -> None:
-        self.surface = surface
-        margin_mm = (surface.mat_margin_mm + ROOM_MARGIN_MM + track.layout.outer_mm) * (1 + 1j)
-        self._corner = complex(track.line.real.min(), track.line.imag.min()) - margin_mm
-        far = self.to_pixels(complex(track.line.real.max(), track.line.imag.max()) + margin_mm)
-        rng = np.random.default_rng(surface.seed)
-        picture = _room(int(far.real), int(far.imag), surface, rng)
+        super().__init__(track, surface.mat_margin_mm + ROOM_MARGIN_MM, PIXELS_PER_MM)
+        self.surface, rng = surface, np.random.default_rng(surface.seed)
+        picture = _room(*self.size, surface, rng)
         inset = ROOM_MARGIN_MM * PIXELS_PER_MM
         mat = _PATTERNS[surface.pattern](
             picture.width - 2 * inset, picture.height - 2 * inset, surface, rng
@@ -38,38 +32,15 @@ class Floor:
         picture.paste(mat, (inset, inset))
         if surface.taped:
             self._lay_tapes(ImageDraw.Draw(picture), track, rng)
-        self.texture: Pixels = np.asarray(picture)
-        """Indexed [y, x]."""
+        self.texture = np.asarray(picture)
         self.light = _shadows(picture.size, surface.shadow, rng) if surface.shadow else None
-
-    def to_pixels(self, position_mm: complex) -> complex:
-        return (position_mm - self._corner) * PIXELS_PER_MM
-
-    def overhead(self, pose: Pose) -> Pixels:
-        picture = self._map.copy()
-        outline = pose.position + _ROBOT_OUTLINE_MM * cmath.exp(1j * pose.heading_rad)
-        corners = self._polygon(outline, picture.width / self.texture.shape[1])
-        ImageDraw.Draw(picture).polygon(corners, fill=(230, 60, 40), outline=(255, 255, 255))
-        return np.asarray(picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM))
-
-    @cached_property
-    def _map(self) -> Image.Image:
-        picture = Image.fromarray(self.texture)
-        picture.thumbnail((OVERHEAD_SIZE, OVERHEAD_SIZE))
-        return picture.convert("RGB")
-
-    def _polygon(self, points: Points, scale: float = 1.0) -> list[tuple[float, float]]:
-        pixels = (self.to_pixels(point) * scale for point in points.tolist())
-        return [(pixel.real, pixel.imag) for pixel in pixels]
 
     def _lay_tapes(self, draw: ImageDraw.ImageDraw, track: Track, rng: np.random.Generator) -> None:
         """In short strips of slightly different shades, as paper tape goes round a bend."""
         strip = 20
         for edges_mm in track.layout.tapes_mm:
-            inner, outer = (track.line + 1j * track.tangents * edge_mm for edge_mm in edges_mm)
             for start in range(0, len(track.line), strip):
-                span = np.arange(start, start + strip + 1) % len(track.line)
-                outline = self._polygon(np.append(inner[span], outer[span[::-1]]))
+                outline = self._strip(track, start, strip, edges_mm)
                 grey = self.surface.tape_grey + int(rng.integers(-4, 5))
                 draw.polygon(outline, fill=min(max(grey, 0), 255))
 

@@ -12,6 +12,7 @@ from hardware.sim.track import Layout
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("tracks").glob("*.toml"))}
 MAX_FILE_BYTES = 100_000
+CAR_SIZE, CAR_LANE_MM, CAR_TAPE_MM = 8, 1220, 51
 
 
 def find_layout(name: str) -> Layout:
@@ -37,6 +38,22 @@ def find_layout(name: str) -> Layout:
         raise ValueError(": ".join([name, *place, problem])) from None
     except (OSError, ValueError, RecursionError) as error:
         raise ValueError(f"{name} cannot be read as UTF-8 TOML: {error}") from None
+
+
+def at_a_cars_size(layout: Layout) -> Layout:
+    """A small robot's track, enlarged, with the lane of the Donkey Car's standard one."""
+    if layout.for_a_car:
+        return layout
+    kind, _, seed = layout.name.partition(":")
+    if kind == "random" and seed.isdecimal():  # drawn again, with room for that lane
+        layout = random_layout(int(seed), lane_mm=CAR_LANE_MM / CAR_SIZE, tape_mm=10)
+    corners = [[CAR_SIZE * each for each in corner] for corner in layout.corners]
+    sizes = {"radius_mm": CAR_SIZE * layout.radius_mm, "lane_mm": CAR_LANE_MM}
+    try:
+        return Layout(name=layout.name, corners=corners, tape_mm=CAR_TAPE_MM, **sizes)
+    except ValidationError as error:
+        problem = error.errors()[-1]["msg"].removeprefix("Value error, ")
+        raise ValueError(f"at {CAR_SIZE} times its size, for the car, {problem}") from None
 
 
 def random_layout(seed: int, **widths: float) -> Layout:

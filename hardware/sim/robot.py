@@ -4,96 +4,41 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
-from hardware.cozmo.body import STEP_S
 from hardware.robot import Pixels, Reading
 from hardware.sim import homes
+from hardware.sim.car.world import CarWorld
 from hardware.sim.floor import Floor
-from hardware.sim.layouts import find_layout
+from hardware.sim.lane_world import LaneWorld, true_pose
+from hardware.sim.layouts import at_a_cars_size
 from hardware.sim.random_scenes import FIRST_TRAINING_SCENE, random_scene
-from hardware.sim.scene import Mechanics
-from hardware.sim.track import Layout
-from hardware.sim.world import SIGNALS, World, true_pose
+from hardware.sim.scene import Scene
+from hardware.sim.settings import SimSettings
+from hardware.sim.vector import VectorWorld
+from hardware.sim.world import World
 
-MEASURED = ("delay_spread_steps", "speed_share", "spacing_mm", "dead_band_mm_s")
-"""Settings that replace the home's mechanics, as `doctor --move` writes them."""
-
-
-class SimSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrings=True):
-    track: Layout = Field(default="thesis", validate_default=True)
-    """thesis, oval, kidney, serpentine, random, random:SEED, or a TOML file."""
-    home: homes.Name = "mat"
-    """The floor, the robot's faults and the operator: mat, rough, paper, planks, line or laggy."""
-    delay_steps: int = Field(default=2, ge=0, le=15)
-    """Steps from a command to its effect; where that varies, the least. In laggy, 4."""
-    delay_spread_steps: int | None = Field(default=None, ge=0, le=15)
-    """At each step, the delay is longer by up to this. Default: the home's."""
-    speed_share: float | None = Field(default=None, ge=0.1, le=2)
-    """Of the speed that a tread is told, this much comes about. Default: 1."""
-    spacing_mm: float | None = Field(default=None, ge=20, le=300)
-    """Between the treads, skidding included: the wider, the slower it turns. Default: 56."""
-    dead_band_mm_s: float | None = Field(default=None, ge=0, le=100)
-    """A tread that is told to go slower stands still. Default: the home's."""
-    scene: int | None = Field(default=None, ge=0)
-    """This random scene instead: its own track, floor, light, camera, delay and slip."""
-    randomise: bool = False
-    """A new random scene for every episode."""
-    mats_only: bool = False
-    """Random scenes have two pale tapes on a dark mat, and none of real hardware's effects."""
-
-    @property
-    def measured(self) -> dict[str, Any]:
-        return self.model_dump(include={*MEASURED}, exclude_none=True)
-
-    @field_validator("track", mode="before")
-    @classmethod
-    def _look_up(cls, track: Any, info: ValidationInfo) -> Any:
-        """A run stores the layout itself, so it outlives the file that it came from."""
-        if track == "random":
-            drawn = find_layout(f"random:{(info.context or {}).get('seed', 0)}")
-            return drawn.model_copy(update={"by_seed": True})
-        return find_layout(track) if isinstance(track, str) else track
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_the_homes_delay(cls, values: Any) -> Any:
-        named = [home for name, home in homes.HOMES.items() if name == values.get("home")]
-        return {"delay_steps": named[0].delay_steps[0], **values} if named else values
-
-    @model_validator(mode="after")
-    def _one_source_of_tracks(self) -> Self:
-        chosen = self.track.name != "thesis" or self.delay_steps != Mechanics.delay_steps
-        chosen |= self.home != "mat" or bool(self.measured)
-        if chosen + (self.scene is not None) + self.randomise > 1:
-            raise ValueError("a random scene brings its own world: give just one of these")
-        return self
-
-    @staticmethod
-    def displaced_by(name: str, value: Any) -> set[str]:
-        if (name == "scene" and value is not None) or (name == "randomise" and value):
-            return {"scene", "randomise", "track", "home", "delay_steps", *MEASURED}
-        if name == "home":
-            return {"scene", "randomise", "mats_only", "delay_steps"}
-        return {"scene", "randomise", "mats_only"} if name == "track" else set()
+PATIENCE_WITH_OBSTACLES = 1.5
 
 
 class SimRobot:
-    """A simulated Cozmo on a taped track."""
+    """A simulated Cozmo, Vector or Donkey Car on a taped track."""
 
     Settings = SimSettings
-    signals = SIGNALS
+    signals = frozenset[str]()
+    """They depend on the body."""
 
     def __init__(self, settings: SimSettings) -> None:
         scene = homes.scene_of(settings.home, settings.track, settings.delay_steps)
         scene = replace(scene, mechanics=replace(scene.mechanics, **settings.measured))
         if settings.scene is not None:
             scene = random_scene(settings.scene, settings.mats_only)
-        self.world = World(scene)
+        self._settings, self.world = settings, _world_of(scene, settings)
+        self.body, self.signals = self.world.body, frozenset(self.world.signals())
+        self.patience = PATIENCE_WITH_OBSTACLES if settings.obstacles else 1.0
         self.realtime = self.testing = False
         self._randomise, self._mats_only = settings.randomise, settings.mats_only
         self._command = (0.0, 0.0)
@@ -112,14 +57,14 @@ class SimRobot:
             self._changed.clear()
             yield self.world.read()
             if self.realtime:
-                due_s = max(due_s + STEP_S, loop.time())
+                due_s = max(due_s + self.body.step_s, loop.time())
                 await asyncio.sleep(due_s - loop.time())
                 self.world.step(*self._command)
             else:
                 await self._changed.wait()
 
-    def drive(self, left_mm_s: float, right_mm_s: float) -> None:
-        self._command = (left_mm_s, right_mm_s)
+    def drive(self, first: float, second: float) -> None:
+        self._command = (first, second)
         if not self.realtime:
             self.world.step(*self._command)
             self._changed.set()
@@ -136,8 +81,8 @@ class SimRobot:
         self._put_down(rng)
         return self.world.read()
 
-    def step(self, left_mm_s: float, right_mm_s: float) -> Reading:
-        self.world.step(left_mm_s, right_mm_s)
+    def step(self, first: float, second: float) -> Reading:
+        self.world.step(first, second)
         return self.world.read()
 
     def markings(self) -> list[NDArray[np.complex128]]:
@@ -148,7 +93,7 @@ class SimRobot:
     def _put_down(self, rng: np.random.Generator, near: Reading | None = None) -> None:
         if self._randomise:
             scene = random_scene(int(rng.integers(FIRST_TRAINING_SCENE, 2**31)), self._mats_only)
-            self.world, near = World(scene), None
+            self.world, near = _world_of(scene, self._settings), None
         self.world.testing = self.testing
         self.world.place(rng, near)
 
@@ -161,7 +106,16 @@ class SimRobot:
         floor = (
             world.floor if scene == world.scene.number else _earlier_floor(scene, self._mats_only)
         )
-        return floor.overhead(true_pose(signals))
+        x_mm, y_mm, radius_mm = (signals.get(f"thing_{k}_mm", 0) for k in ("x", "y", "radius"))
+        return floor.overhead(true_pose(signals), complex(x_mm, y_mm), radius_mm)
+
+
+def _world_of(scene: Scene, settings: SimSettings) -> LaneWorld:
+    if settings.body == "donkey":
+        return CarWorld(replace(scene, layout=at_a_cars_size(scene.layout)), settings.donkey)
+    if settings.body == "vector":
+        return VectorWorld(scene, settings.vector, settings.obstacles)
+    return World(scene)
 
 
 @lru_cache(maxsize=1)

@@ -50,7 +50,9 @@ class Optics:
 class Mechanics:
     delay_steps: int = 2
     mismatch: float = 0.0
-    """By this share, the left tread covers more ground than it should, and the right less."""
+    """By this share, the left tread covers more ground than it should, and the right less.
+    A car's wheels point this share of their lock to the right.
+    """
     spacing_mm: float = TREAD_SPACING_MM
     speed_noise: float = 0.03
     delay_spread_steps: int = 0

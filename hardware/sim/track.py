@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field, model_validator
 
 SPACING_MM = 2.0
-MAX_EXTENT_MM = 5000.0
-MAX_LENGTH_MM = 40_000.0
+MAX_EXTENT_MM, MAX_LENGTH_MM = 5000.0, 40_000.0
+MAX_LANE_MM = 300.0
+"""A wider lane is a car's, whose track may be this many times as large."""
+CAR_ALLOWANCE = 3
 
 Points = NDArray[np.complex128]
 """Positions on the floor are complex numbers, x + iy in mm, so turning is multiplying."""
@@ -67,10 +69,14 @@ class Layout(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
     """[x, y] or [x, y, radius] of the centre line in mm, in driving order."""
     radius_mm: float = Field(default=120.0, gt=0)
-    lane_mm: float = Field(default=100.0, ge=60, le=300)
+    lane_mm: float = Field(default=100.0, ge=60, le=3000)
     tape_mm: float = Field(default=25.0, ge=5, le=60)
     look: Look | None = None
     """Default: the home's."""
+
+    @property
+    def for_a_car(self) -> bool:
+        return self.lane_mm > MAX_LANE_MM
 
     @property
     def outer_mm(self) -> float:
@@ -98,10 +104,11 @@ def centre_line(layout: Layout) -> Points:
         corners, radii = corners[:-1], radii[:-1]
     edges = np.roll(corners, -1) - corners
     lengths = np.abs(edges)
-    if max(np.ptp(corners.real), np.ptp(corners.imag)) > MAX_EXTENT_MM:
-        raise ValueError(f"the track is over {MAX_EXTENT_MM:.0f} mm across")
-    if lengths.sum() > MAX_LENGTH_MM:
-        raise ValueError(f"the track is over {MAX_LENGTH_MM:.0f} mm long")
+    allowance = CAR_ALLOWANCE if layout.for_a_car else 1
+    if max(np.ptp(corners.real), np.ptp(corners.imag)) > allowance * MAX_EXTENT_MM:
+        raise ValueError(f"the track is over {allowance * MAX_EXTENT_MM:.0f} mm across")
+    if lengths.sum() > allowance * MAX_LENGTH_MM:
+        raise ValueError(f"the track is over {allowance * MAX_LENGTH_MM:.0f} mm long")
     if not lengths.all():
         raise ValueError(f"corner {lengths.argmin() + 1} is given twice in a row")
     if radii.min() < layout.outer_mm:
@@ -129,7 +136,7 @@ def centre_line(layout: Layout) -> Points:
 
 
 def _check_clearance(line: Points, width_mm: float) -> None:
-    stride = 10
+    stride = max(10, len(line) // 2000)
     points = line[::stride]
     index = np.arange(len(points))
     apart = np.abs(index[:, None] - index)

@@ -10,20 +10,29 @@ from hardware.sim.scene import Mechanics
 from hardware.sim.track import Pose
 
 
+class Delay:
+    """Gives back an earlier command for each new one; at first, that to stand still."""
+
+    def __init__(self, mechanics: Mechanics, rng: np.random.Generator) -> None:
+        self._spread, self._rng = mechanics.delay_spread_steps, rng
+        remembered = mechanics.delay_steps + self._spread + 1
+        self._commands = deque([(0.0, 0.0)] * remembered, remembered)
+
+    def __call__(self, first: float, second: float) -> tuple[float, float]:
+        self._commands.append((first, second))
+        return self._commands[self._rng.integers(self._spread + 1) if self._spread else 0]
+
+
 class Treads:
     """Starts at rest."""
 
     def __init__(self, mechanics: Mechanics, rng: np.random.Generator) -> None:
-        self._mechanics, self._rng = mechanics, rng
-        remembered = mechanics.delay_steps + mechanics.delay_spread_steps + 1
-        self._commands = deque([(0.0, 0.0)] * remembered, remembered)
+        self._mechanics, self._delay = mechanics, Delay(mechanics, rng)
         self.speeds_mm_s = (0.0, 0.0)
 
     def step(self, left_mm_s: float, right_mm_s: float) -> tuple[float, float]:
         """Take a command; return how far each tread turns during this step, in mm."""
-        self._commands.append((self._obeyed(left_mm_s), self._obeyed(right_mm_s)))
-        spread = self._mechanics.delay_spread_steps
-        command = self._commands[self._rng.integers(spread + 1) if spread else 0]
+        command = self._delay(self._obeyed(left_mm_s), self._obeyed(right_mm_s))
         left, right = map(_ramp, self.speeds_mm_s, command, strict=True)
         self.speeds_mm_s = left[0], right[0]
         return left[1], right[1]

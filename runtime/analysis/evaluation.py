@@ -48,7 +48,7 @@ def task_settings(run: Run, changes: Sequence[Assignment]) -> list[Assignment]:
         raise UserError(f"{min(idle)} is a setting of training, and would do nothing in eval")
     trust.remember_own({key: changed.get(key) for key in ("env", "reward", "robot")})
     names = {key.rpartition(".")[2] for key in changed if "env_options" not in key}
-    if run.settings["env"] and names & {"robot", "track", "home"}:
+    if run.settings["env"] and names & {"robot", "body", "track", "home"}:
         stored = _as_a_robots(run, changes) if drives_our_env(run) else []
     else:
         stored = [each for each in carried_over(run, KEPT, changes) if each.origin == "run"]

@@ -10,16 +10,19 @@ import typer
 from runtime.cli import options
 
 if TYPE_CHECKING:
-    from hardware.calibration import Calibration
-    from hardware.doctor import Finding
+    from hardware.body import Body
+    from hardware.doctor import Finding, Measured
     from hardware.robot import Reading
+
+HEADING = "# Measured by `doctor --move`."
 
 
 def doctor(
     context: typer.Context,
     robot: options.Robot = None,
     address: options.Address = None,
-    move: Annotated[bool, typer.Option("--move", help="Turn on the spot, and measure it.")] = False,
+    body: options.Body = None,
+    move: Annotated[bool, typer.Option("--move", help="Move a little, and measure it.")] = False,
     frame: Annotated[Path | None, options.path("Its picture. Default: doctor.png.", "FILE")] = None,
     save: Annotated[
         Path | None, options.path("The simulator's settings for it. Default: robot.toml.", "FILE")
@@ -36,7 +39,7 @@ def doctor(
         raise typer.BadParameter("doctor checks robots, not envs")
     simulable = can_be_simulated(task.robot)
     if save and not (move and simulable):
-        raise typer.BadParameter("--save needs --move, and a robot with Cozmo's body and odometry")
+        raise typer.BadParameter("--save needs --move, and a robot of a kind that is simulated")
     picture, config = (
         frame or outputs.spare(Path("doctor.png")),
         save or outputs.spare(Path("robot.toml")),
@@ -54,8 +57,10 @@ def doctor(
                     )
                     healthy &= found.ok
                 elif simulable:
-                    outputs.write({config: _as_config(found).encode()})
+                    outputs.write({config: _as_config(found, task.body).encode()})
                     typed = shlex.quote(config.as_posix())
+                    if task.body.throttle and not task.simulator:
+                        print(f"To drive it with that dead band, add: --config {typed}")
                     print(f"To simulate this robot: python -m runtime --config {typed}")
         return healthy
 
@@ -80,6 +85,10 @@ def _lane(readings: list[Reading]) -> Finding:
     return Finding("lane", True, f"{sure} Hands-free would refuse. {UNREADABLE}")
 
 
-def _as_config(found: Calibration) -> str:
-    lines = [f"{name} = {value}" for name, value in found._asdict().items() if value is not None]
-    return "\n".join(["# Measured by `doctor --move`.", "[sim]", *lines, ""])
+def _as_config(found: Measured, body: Body) -> str:
+    lines = [f"{name} = {value}" for name, value in found.items() if value is not None]
+    if not body.throttle:
+        return "\n".join([HEADING, "[sim]", f'body = "{body.name}"', *lines, ""])
+    # A car itself needs its dead band too.
+    sections = [f"[{body.name}]", *lines, "", "[sim]", f'body = "{body.name}"', *lines]
+    return "\n".join([HEADING, *sections, ""])

@@ -19,6 +19,7 @@ def evaluate(
     reward: options.Reward = None,
     robot: options.Robot = None,
     address: options.Address = None,
+    body: options.Body = None,
     track: options.Track = None,
     home: options.Home = None,
     realtime: options.Realtime = False,
@@ -37,7 +38,7 @@ def evaluate(
     from runtime.acting.trained import TrainedPolicy
     from runtime.analysis.evaluation import Evaluation, task_settings
     from runtime.analysis.film import film
-    from runtime.driving.task import as_robot
+    from runtime.driving.task import as_robot, fit_to
     from runtime.foreground.job import Foreground
     from runtime.storage import files, outputs
     from runtime.storage.reader import Run, to_stderr
@@ -48,7 +49,7 @@ def evaluate(
     policy = TrainedPolicy(Run(run), best=best)
     setup = set_up(task_settings(policy.run, options.gather(context.params)))
     settings, task, *_ = setup
-    policy.run.task.check_fits(task.format, str(run))
+    fit_to(task, policy.run.task, run)
     task.format = task.format.converting_like(policy.run.task)
 
     with closing(task), closing(Foreground(task, settings, to_stderr=True)) as foreground:

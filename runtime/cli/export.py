@@ -8,10 +8,12 @@ from runtime.errors import UserError, counted, require_extra
 
 
 def export(
+    context: typer.Context,
     run: options.RunDir,
     best: options.Best = False,
     minari: Annotated[bool, typer.Option("--minari", help="Also the episodes.")] = False,
     out: Annotated[Path | None, options.path("Default: RUN/export.", "DIR")] = None,
+    sets: options.Set = None,
 ) -> None:
     """Write a policy as ONNX, and episodes for Minari."""
     require_extra("export", "export", "onnx", "onnxruntime", "onnxscript", "minari", "h5py")
@@ -19,12 +21,15 @@ def export(
     from runtime.acting.trained import TrainedPolicy
     from runtime.analysis.onnx_driver import to_driver
     from runtime.analysis.onnx_export import to_onnx
-    from runtime.settings import registry
     from runtime.storage import files, outputs
-    from runtime.storage.carry import carried_over
+    from runtime.storage.carry import robot_of
     from runtime.storage.reader import Run, to_stderr
 
     policy = TrainedPolicy(Run(run), best=best)
+    changes = options.gather(context.params)
+    if changes and not policy.run.settings["robot"]:
+        raise UserError("--set changes the robot that driver.onnx is for, and this run has none")
+    robot = robot_of(policy.run, changes) if changes else None
     out = out or outputs.default_place(policy.run.path, files.EXPORT)
     outputs.check(path := out / "policy.onnx")
     model, difference = to_onnx(policy)
@@ -34,8 +39,7 @@ def export(
         print("It remembers: give `state` zeros at first, and then the `next_state` that it gave.")
     if policy.run.settings["robot"]:
         try:
-            robot = registry.robot(carried_over(policy.run, ["robot"])[0].value)
-            driver = to_driver(policy, body_of(robot.cls))
+            driver = to_driver(policy, body_of(robot or robot_of(policy.run)))
         except UserError as error:
             to_stderr(f"driver.onnx is left out: {error}")
         else:

@@ -31,7 +31,10 @@ Plugin = Annotated[
 Reward = Annotated[
     str | None, text("distance (default), lane, speed-crash, distance-crash, a .py file.", "NAME")
 ]
-Robot = Annotated[str | None, text("sim (default), cozmo, pycozmo, or a .py file.", "NAME")]
+Robot = Annotated[
+    str | None, text("sim (default), cozmo, pycozmo, vector, donkey, a .py file.", "NAME")
+]
+Body = Annotated[str | None, text("The simulated robot: cozmo (default), vector, donkey.", "NAME")]
 Address = Annotated[str | None, text("Where the robot or its app listens.", "HOST:PORT")]
 Env = Annotated[str | None, text("A Gymnasium id or a .py file, instead of a robot.", "ID")]
 Pixels = Annotated[bool, Option("--pixels", help="Observe the env's rendered picture.")]
@@ -58,7 +61,7 @@ def gather(given: Mapping[str, Any]) -> list[Assignment]:
     from runtime.settings import config
     from runtime.settings.run import RunSettings
 
-    settings = {*RunSettings.model_fields, "address", "track", "home"}
+    settings = {*RunSettings.model_fields, "address", "body", "track", "home"}
     flags = {k: v for k, v in given.items() if k in settings and is_given(v)}
     return [
         *(config.from_preset(given["preset"]) if given.get("preset") else []),

@@ -27,6 +27,7 @@ def sweep(
     scheduler: Annotated[str | None, text("Run on this Dask cluster.", "ADDRESS")] = None,
     plugin: options.Plugin = None,
     reward: options.Reward = None,
+    body: options.Body = None,
     track: options.Track = None,
     home: options.Home = None,
     env: options.Env = None,

@@ -15,6 +15,7 @@ def train(
     reward: options.Reward = None,
     robot: options.Robot = None,
     address: options.Address = None,
+    body: options.Body = None,
     track: options.Track = None,
     home: options.Home = None,
     realtime: options.Realtime = False,
@@ -26,7 +27,9 @@ def train(
     seed: options.Seed = None,
     run_dir: Annotated[Path | None, path("Default: a new folder under runs/.", "DIR")] = None,
     start_from: Annotated[str | None, text("Take this run's weights.", "RUN", "--from")] = None,
-    replay_from: Annotated[list[str] | None, text("Take this run's experience.", "RUN")] = None,
+    replay_from: Annotated[
+        list[str] | None, text("Take this run's experience, or a tub's.", "RUN")
+    ] = None,
     updates: Annotated[int | None, text("Updates on that experience, first.", "N")] = None,
     preset: options.Preset = None,
     config: options.Config = None,

@@ -13,6 +13,7 @@ from runtime.driving.late_estimate import LateEstimate
 from runtime.driving.timing import Delays
 from runtime.episode import Ending, Episode
 from runtime.errors import UserError
+from runtime.spaces.formats import TaskFormat
 from runtime.task import Goal, Moment, RunMode, Start, Task
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ TIMED_STEPS, RATE_TOLERANCE = 30, 0.25
 
 
 def can_track_lane(robot: Robot) -> bool:
-    return robot.signals >= ODOMETRY and body_of(robot).frame_shape == TRACKED_FRAME
+    body = body_of(robot)
+    return robot.signals >= ODOMETRY and body.frame_shape == TRACKED_FRAME and not body.wide_view
 
 
 class RobotTask:
@@ -65,7 +67,17 @@ class RobotTask:
 
     @property
     def goal(self) -> Goal:
-        return terms.goal_of(self.body, self.simulator.lap_mm if self.simulator else None)
+        lap_mm = self.simulator.lap_mm if self.simulator else None
+        return terms.goal_of(self.body, lap_mm, getattr(self.simulator, "patience", 1.0))
+
+    def see_as(self, run: TaskFormat, owner: object) -> None:
+        """What was made from the picture alone goes on with the picture alone."""
+        if self.body.sensed and not run.observation.vector:
+            unused = ", ".join(self.body.sensed)
+            self.notices.append(f"{owner} knows only the picture, so {unused} goes unseen.")
+            self.body = replace(self.body, sensed=())
+            stack = self.format.observation.stack
+            self.format = terms.task_format(self.body, stack, self.format.signals)
 
     @property
     def refusal(self) -> str | None:
@@ -206,3 +218,10 @@ class RobotTask:
 def as_robot(task: Task) -> RobotTask | None:
     """None for an env."""
     return task if isinstance(task, RobotTask) else None
+
+
+def fit_to(task: Task, run: TaskFormat, owner: object) -> None:
+    """Raises UserError unless what `owner` made on that task can be used on this one."""
+    if robot := as_robot(task):
+        robot.see_as(run, owner)
+    run.check_fits(task.format, str(owner))

@@ -13,7 +13,7 @@ from hardware.robot import Pixels, Stepped
 from runtime.api import Step
 from runtime.driving import terms
 from runtime.driving.task import RobotTask
-from runtime.episode import read_only
+from runtime.episode import Frame, read_only
 from runtime.settings.config import Assignment
 from runtime.spaces.pixels import pictures
 from runtime.task import Goal, Moment
@@ -23,10 +23,12 @@ if TYPE_CHECKING:
     from runtime.gym.supervised import Supervised
 
 Action = NDArray[np.float32]
+Observation = Pixels | Frame
 
 
-class CozmoDriver(gymnasium.Env[Pixels, Action]):
-    """Observation: two frames, the older first; for Cozmo, uint8 (2, 64, 64).
+class CozmoDriver(gymnasium.Env[Observation, Action]):
+    """Observation: two frames, the older first; for Cozmo, uint8 (2, 64, 64). For a body
+    with other sensors, a Dict of that "image" and their "vector".
 
     Action: speed from 0 to 1, and steering from -1 (left) to 1 (right).
     An episode terminates when the robot leaves the lane or turns back, or when the operator stops
@@ -68,7 +70,7 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Pixels, dict[str, Any]]:
+    ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         self._task.set_testing(bool(options and options.get("test")))
         moment = self._backend.reset(self.np_random)
@@ -76,7 +78,7 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
         self._frames = [moment.frame["image"]] * self._stack
         return self._observe(moment)
 
-    def step(self, action: Action) -> tuple[Pixels, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Action) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         action = np.asarray(action, np.float32)
         if action.shape != (2,) or not np.isfinite(action).all():
             self._backend.abort()
@@ -85,7 +87,7 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
         moment = self._backend.step(action)
         failed = bool(moment.ended_by and moment.ended_by.failed)
         history = self._steps + 1, self._action, self._signals
-        frame = {"image": read_only(moment.frame["image"])}
+        frame = {key: read_only(values) for key, values in moment.frame.items()}
         step = Step(action, moment.signals, moment.duration_s, failed, *history, frame)
         reward, self._steps, self._action = self._reward(step), step.number, action
         observation, info = self._observe(moment)
@@ -104,10 +106,12 @@ class CozmoDriver(gymnasium.Env[Pixels, Action]):
     def close(self) -> None:
         self._backend.close()
 
-    def _observe(self, moment: Moment) -> tuple[Pixels, dict[str, Any]]:
+    def _observe(self, moment: Moment) -> tuple[Observation, dict[str, Any]]:
         self._frames, self._signals = [*self._frames[1:], moment.frame["image"]], moment.signals
         ending = {"ended_by": moment.ended_by.value} if moment.ended_by else {}
-        return np.concatenate(self._frames), {**moment.signals, **ending}
+        image = np.concatenate(self._frames)
+        seen = moment.frame | {"image": image} if self._task.body.sensed else image
+        return seen, {**moment.signals, **ending}
 
 
 class FlatOut:

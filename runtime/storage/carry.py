@@ -3,12 +3,13 @@ user does not trust, and a setting that lowers safety.
 """
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from pydantic import BaseModel
 
-from runtime.api import LOWERS_SAFETY
+from runtime.api import LOWERS_SAFETY, Robot
 from runtime.errors import UserError
-from runtime.settings import config, registry
+from runtime.settings import config, registry, resolve
 from runtime.settings.config import Assignment
 from runtime.settings.run import RunSettings
 from runtime.storage import trust
@@ -40,11 +41,20 @@ def carried_over(
     afresh, kept = {key.rpartition(".")[2] for key in changed}, []
     for key, value, origin in config.from_table(table, "run"):
         name = key.rpartition(".")[2]
-        if name not in safe or (key.startswith("env_options.") and not ours):
+        gentler = type(value) is type(safe.get(name)) is float and value < safe[name]
+        if name not in safe or gentler or (key.startswith("env_options.") and not ours):
             kept.append(Assignment(key, value, origin))
         elif value != safe[name] and name not in afresh:
             run.warn(f"{key}={value} lowers safety, so it is not carried over; --set it again")
     return [*kept, *changes]
+
+
+def robot_of(run: Run, changes: Sequence[Assignment] = ()) -> Robot:
+    """Building one touches nothing."""
+    stored = carried_over(run, ["robot"], changes)
+    plugin = registry.robot(stored[0].value)
+    config.check_owners(changes, [(plugin.name, plugin.settings)], registry.all_settings)
+    return plugin.cls(resolve.plugin_settings(plugin, stored))
 
 
 def drives_our_env(run: Run) -> bool:
@@ -60,7 +70,7 @@ def safety_settings(run: Run) -> dict[str, object]:
     return _safe_values(run, models)
 
 
-def _safe_values(run: Run, models: list[type[BaseModel]]) -> dict[str, object]:
+def _safe_values(run: Run, models: list[type[BaseModel]]) -> dict[str, Any]:
     if drives_our_env(run):
         models = [*models, *(p.settings for p in registry.installed("robot").plugins.values())]
     fields = (item for model in models for item in model.model_fields.items())

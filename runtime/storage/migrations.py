@@ -17,6 +17,8 @@ def _with_later_settings(sim: dict[str, Any]) -> None:
     sim.setdefault("mats_only", sim["scene"] is not None or sim["randomise"])
     for name in ("delay_spread_steps", "speed_share", "spacing_mm", "dead_band_mm_s"):
         sim.setdefault(name, None)
+    sim |= {"body": "cozmo", "obstacles": False, "range_sensor": True} | sim
+    sim |= {"dead_band": 0.23, "top_throttle": 0.4} | sim
 
 
 def _from_format_1(settings: dict[str, Any]) -> None:

@@ -49,7 +49,7 @@ class Store:
         task: TaskFormat,
         state: bytes,
         warn: Tell,
-        imported: Sequence[Path] = (),
+        imported: Sequence[Path | bytes] = (),
         imported_steps: int = 0,
     ) -> Self:
         with disk_errors(path):
@@ -62,7 +62,8 @@ class Store:
             for folder in (files.IMPORTED, files.CHECKPOINTS):
                 (path / folder).mkdir(exist_ok=True)
             for number, source in enumerate(imported, start=1):
-                files.commit(files.numbered(path / files.IMPORTED, number), source.read_bytes())
+                data = source.read_bytes() if isinstance(source, Path) else source
+                files.commit(files.numbered(path / files.IMPORTED, number), data)
             files.commit(path / files.CHECKPOINTS / Checkpoint.name(0, None), state)
             (path / files.STARTING).rename(path / files.MANIFEST)  # this makes it a run
             files.sync_folder(path)

@@ -41,6 +41,7 @@ STOPS = FAULTS | {
     Ending.DEMO_DONE: "The driving by hand has ended.",
     Ending.LEFT_LANE: "Stopped: the robot left the lane.",
     Ending.TURNED_BACK: "Stopped: the robot turned back.",
+    Ending.COLLIDED: "Stopped: the robot hit something.",
     Ending.FAILED: "Stopped: the robot reported a failure.",
     Ending.TIME_LIMIT: "The episode reached its time limit.",
     Ending.CUT: "The run has taken all its steps.",

@@ -9,6 +9,7 @@ from gymnasium.spaces import Box, Discrete
 
 from runtime.api import Algorithm, AlgorithmSettings, Reward, RolloutSettings
 from runtime.driving import terms
+from runtime.driving.task import fit_to
 from runtime.errors import UserError
 from runtime.learning.replay.ring import capacity_of
 from runtime.settings import registry, resolve
@@ -42,9 +43,9 @@ def make_plan(assignments: Sequence[Assignment], resumed: Run | None = None) -> 
     run, task, reward, sections = set_up(assignments, learns=True)
     run = _with_task_defaults(run, task)
     if resumed:
-        resumed.task.check_fits(task.format, str(resumed.path))
+        fit_to(task, resumed.task, resumed.path)
         task.format = task.format.converting_like(resumed.task)
-    reuse = Reuse() if resumed else Reuse.of(run, task, reward.signals)
+    reuse = Reuse() if resumed else Reuse.of(run, task, reward)
     task.format = _fit(task, algorithm, run)
     settings = resolve.algorithm_settings(algorithm, task.format.spaces, assignments)
     _check_learning(algorithm.name, settings, run, task)

@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Self
 
+from runtime.api import Reward
+from runtime.driving.demonstrations import demonstrations
+from runtime.driving.task import as_robot, fit_to
 from runtime.errors import UserError
 from runtime.settings import given
 from runtime.settings.run import RunSettings
-from runtime.storage.files import read_episode
+from runtime.storage.files import holds_run, pack_episode, read_episode
+from runtime.storage.lines import Line
 from runtime.storage.reader import Run
 from runtime.task import Task
 
@@ -15,25 +19,35 @@ from runtime.task import Task
 @dataclass(frozen=True)
 class Reuse:
     state: bytes | None = None
-    episodes: tuple[Path, ...] = ()
+    episodes: tuple[Path | bytes, ...] = ()
+    """Files, or what one would hold."""
     steps: int = 0
 
     @classmethod
-    def of(cls, settings: RunSettings, task: Task, signals: frozenset[str]) -> Self:
+    def of(cls, settings: RunSettings, task: Task, reward: Reward) -> Self:
         """Makes the task convert as those runs did. Raises UserError for one that does not fit."""
         weights = [Run(settings.start_from)] if settings.start_from else []
-        experience = list(map(Run, settings.replay_from))
-        episodes = [path for run in experience for path in _episodes(run, settings, signals)]
-        for run in weights + experience:
-            run.task.check_fits(task.format, str(run.path))
+        robot, sources = as_robot(task), settings.replay_from
+        reads = robot and robot.body.recordings
+        recorded = [each for each in sources if reads and not holds_run(Path(each))]
+        experience = [Run(each) for each in sources if each not in recorded]
+        paths = [path for run in experience for path in _episodes(run, settings, reward.signals)]
+        for run in sorted(weights + experience, key=lambda run: run.task.observation.vector):
+            fit_to(task, run.task, run.path)
         unlike = [run for run in experience if not run.task.stores_like(task.format)]
         if leading := weights + unlike:
             task.format = task.format.converting_like(leading[0].task)
         for run in experience:
             if not run.task.stores_like(task.format):
                 raise UserError(f"{run.path} stores its episodes unlike {leading[0].path}")
-        steps = sum(len(read_episode(path)) for path in episodes)
-        return cls(weights[0].state() if weights else None, tuple(episodes), steps)
+        steps, packed = sum(len(read_episode(path)) for path in paths), []
+        for folder in recorded:
+            assert robot
+            for episode in demonstrations(Path(folder), robot, reward.signals):
+                line = Line.of(episode, reward, task.goal, episode=1, total_steps=0, updates=0)
+                packed.append(pack_episode(episode, line))
+                steps += len(episode)
+        return cls(weights[0].state() if weights else None, (*paths, *packed), steps)
 
 
 def _episodes(run: Run, settings: RunSettings, signals: frozenset[str]) -> list[Path]:

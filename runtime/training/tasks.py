@@ -51,7 +51,10 @@ def _driving(robot: Any, name: str, run: RunSettings, mode: RunMode) -> RobotTas
     if not run.hands_free:
         return RobotTask(robot, mode, run.frames)
     if not (can_track_lane(robot) and body_of(robot).treads):
-        raise UserError(f"--hands-free needs odometry, treads and grey 64×64 frames, unlike {name}")
+        raise UserError(
+            f"--hands-free needs odometry, treads and grey 64×64 frames of a view like Cozmo's,"
+            f" unlike {name}"
+        )
     from runtime.driving.hands_free import HandsFreeTask  # it needs torch
 
     return HandsFreeTask(robot, mode, run.frames)

@@ -1,4 +1,4 @@
-"""Each link on its emulator. The world runs at eight times real speed, to keep the tests short."""
+"""Each link on its emulator. The world runs faster than life, to keep the tests short."""
 
 import asyncio
 import contextlib
@@ -9,26 +9,30 @@ import time
 import numpy as np
 import pytest
 
-from hardware.cozmo.body import STEP_S
 from hardware.cozmo.robot import SdkRobot, WifiRobot
+from hardware.donkey.robot import DonkeyRobot
 from hardware.emulators.app import AppEmulator
+from hardware.emulators.donkey import DonkeyEmulator
 from hardware.emulators.robot import RobotEmulator
-from hardware.sim.layouts import find_layout
-from hardware.sim.scene import Scene
-from hardware.sim.world import World
+from hardware.emulators.vector import VectorEmulator
+from hardware.vector.robot import VectorRobot
 
-KINDS = {"cozmo": (AppEmulator, SdkRobot), "pycozmo": (RobotEmulator, WifiRobot)}
+KINDS = {
+    "cozmo": (AppEmulator, SdkRobot),
+    "pycozmo": (RobotEmulator, WifiRobot),
+    "vector": (VectorEmulator, VectorRobot),
+    "donkey": (DonkeyEmulator, DonkeyRobot),
+}
 PATIENCE_S = 20
 
 
 class Rig:
     def __init__(self, emulator, robot_class):
         self.emulator, self.robot_class = emulator, robot_class
-        self.faults, self.firmware = emulator.faults, emulator.firmware
-        self.commands = emulator.wheel_commands
+        self.faults = emulator.faults
 
     def robot(self, **settings):
-        settings = {"address": self.emulator.address, **settings}
+        settings = self.emulator.settings | settings
         return self.robot_class(self.robot_class.Settings(**settings))
 
     @staticmethod
@@ -50,6 +54,12 @@ class Rig:
     async def take(self, robot, count):
         return [await self.read(robot) for _ in range(count)]
 
+
+class TreadRig(Rig):
+    def __init__(self, emulator, robot_class):
+        super().__init__(emulator, robot_class)
+        self.firmware, self.commands = emulator.firmware, emulator.wheel_commands
+
     async def drive(self, robot, left_mm_s=100, right_mm_s=100):
         """Drive, and wait until the robot does."""
         robot.drive(left_mm_s, right_mm_s)
@@ -63,22 +73,34 @@ class Rig:
         return [command.left_mm_s for command in self.commands if not command.is_stop]
 
 
+class CarRig(Rig):
+    async def drive(self, robot, throttle=0.3):
+        robot.drive(0, throttle)
+        await self.until(lambda: self.emulator.applied[-1].throttle == throttle)
+
+    async def stopped(self):
+        await self.until(lambda: not self.emulator.applied[-1].throttle)
+
+    def drives(self):
+        return [each.throttle for each in self.emulator.applied if each.throttle]
+
+
 @functools.cache
-def thesis_world():
-    return World(Scene(find_layout("thesis")))
+def made_once(default_world):
+    return default_world()
 
 
-def rig_of(kind):
+def rig_of(kind, rig_class=TreadRig, speed=8):
     emulator_class, robot_class = KINDS[kind]
-    world = copy.copy(thesis_world())  # they share the floor, which is slow to draw
+    world = copy.copy(made_once(emulator_class.default_world))  # a floor is slow to draw
     world.place(np.random.default_rng(0))
-    with emulator_class(world, step_s=STEP_S / 8) as emulator:
-        yield Rig(emulator, robot_class)
+    with emulator_class(world, step_s=world.body.step_s / speed) as emulator:
+        yield rig_class(emulator, robot_class)
 
 
-@pytest.fixture(params=KINDS)
+@pytest.fixture(params=["cozmo", "pycozmo", "vector"])
 def rig(request):
-    yield from rig_of(request.param)
+    yield from rig_of(request.param, speed=4 if request.param == "vector" else 8)
 
 
 @pytest.fixture
@@ -89,3 +111,13 @@ def app():
 @pytest.fixture
 def wifi():
     yield from rig_of("pycozmo")
+
+
+@pytest.fixture
+def vector():
+    yield from rig_of("vector", speed=4)
+
+
+@pytest.fixture
+def car():
+    yield from rig_of("donkey", CarRig, speed=2)

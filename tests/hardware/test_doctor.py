@@ -1,12 +1,13 @@
 import asyncio
 import itertools
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
 from hardware import doctor
-from hardware.cozmo.body import COZMO, STEP_S
+from hardware.cozmo.body import STEP_S
 from hardware.robot import Reading
 from hardware.sim.robot import SimRobot
 from hardware.sim.scene import Mechanics
@@ -32,13 +33,16 @@ async def test_a_robot_with_known_faults_is_measured(rig, tmp_path):
     world = rig.emulator.world
     world.scene, world.treads = replace(world.scene, mechanics=known), Treads(known, world.rng)
     rig.emulator.step_s, robot = STEP_S / 2, rig.robot()
-    robot.body = replace(COZMO, rate_hz=2 / STEP_S)  # at twice the speed, it turns twice as fast
+    robot.body = replace(
+        world.body, rate_hz=2 / STEP_S
+    )  # at twice the speed, it turns twice as fast
     findings = await examine(robot, tmp_path / "frame.png", move=True)
+    assert findings.pop("range").ok if world.body.sensed else "range" not in findings
     assert " ".join(findings) == "connection camera frame battery footing cliff motion calibration"
     assert all(findings[name].ok for name in ("connection", "frame", "battery", "footing", "cliff"))
     assert "frames a second, jitter" in findings["camera"].text
-    assert Image.open(tmp_path / "frame.png").size == (320, 240)
-    found = findings["calibration"]
+    assert Image.open(tmp_path / "frame.png").size == world.lens.size
+    found = SimpleNamespace(**findings["calibration"])
     assert found.delay_steps in (4, 5, 6)
     assert found.speed_share == pytest.approx(0.8, abs=0.03)
     assert 2 * found.spacing_mm == pytest.approx(100, rel=0.25)
@@ -102,7 +106,8 @@ async def losing_frames(robot, readings=SimRobot.readings):
 
 
 def test_the_config_that_it_writes_makes_the_simulator_that_robot(here, tmp_path, monkeypatch):
-    monkeypatch.setattr("hardware.sim.robot.STEP_S", 0.002)
+    sleep = asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda delay_s: sleep(min(delay_s, 0.002)))
     monkeypatch.setattr(SimRobot, "readings", losing_frames)
     (tmp_path / "robot.toml").write_text("# mine")
     given = sets(delay_steps=4, speed_share=0.9, spacing_mm=48, dead_band_mm_s=12)

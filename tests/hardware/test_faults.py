@@ -1,4 +1,4 @@
-"""Each fault of the emulators, on both links."""
+"""Each fault of the emulators, on the links to Cozmo and Vector."""
 
 import asyncio
 import gc
@@ -15,7 +15,7 @@ def never(reading):
 
 
 def give_up_sooner(patch):
-    patch.setattr("hardware.cozmo.robot.LOST_TICKS", 3)
+    patch.setattr("hardware.anki.robot.LOST_TICKS", 3)
     patch.setattr(wifi_channel, "CLOSE_S", 0.1)
 
 
@@ -52,15 +52,16 @@ async def test_torn_frames_and_a_stalled_camera_yield_nothing_and_stop_still_wor
 
 
 async def test_a_falling_battery_turns_low_once_in_spite_of_the_sag(rig):
-    rig.faults.battery_v, rig.faults.battery_drain_v_s = 3.62, 0.05
+    low_v = 3.6 if rig.emulator.world.body.name == "vector" else 3.5
+    rig.faults.battery_v, rig.faults.battery_drain_v_s = low_v + 0.12, 0.05
     async with rig.robot() as robot:
         await rig.drive(robot)
         low = await rig.read(robot, lambda reading: reading.battery_low)
         rig.faults.battery_drain_v_s = 0
-        rig.faults.battery_v = 3.58
+        rig.faults.battery_v = low_v + 0.08
         robot.stop()
-        rested = await rig.read(robot, lambda reading: reading.battery_v > 3.55)
-        assert low.battery_v < 3.5 and rested.battery_low
+        rested = await rig.read(robot, lambda reading: reading.battery_v > low_v + 0.05)
+        assert low.battery_v < low_v and rested.battery_low
         rig.faults.battery_v = 4.1
         await rig.read(robot, lambda reading: not reading.battery_low)
 

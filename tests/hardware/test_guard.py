@@ -1,6 +1,7 @@
 """The robot stops when the program dies or freezes, long before its own 5 s timeout."""
 
 import asyncio
+import json
 import math
 import sys
 import time
@@ -8,13 +9,14 @@ import time
 import psutil
 import pytest
 
+from hardware.links import guard_process
 from hardware.robot import RobotError
 
 DRIVER = """
-import asyncio, sys
+import asyncio, json, sys
 from {module} import {name} as Robot
 async def main():
-    async with Robot(Robot.Settings(address=sys.argv[1])) as robot:
+    async with Robot(Robot.Settings(**json.loads(sys.argv[1]))) as robot:
         async for _ in robot.readings():
             robot.drive(100, 100)
 asyncio.run(main())
@@ -23,14 +25,21 @@ asyncio.run(main())
 
 @pytest.mark.parametrize(
     ("rig", "fate"),
-    [("cozmo", "kill"), ("pycozmo", "kill"), ("pycozmo", "tree"), ("pycozmo", "suspend")],
+    [
+        ("cozmo", "kill"),
+        ("pycozmo", "kill"),
+        ("pycozmo", "tree"),
+        ("pycozmo", "suspend"),
+        ("vector", "tree"),
+        ("vector", "suspend"),
+    ],
     indirect=["rig"],
 )
 async def test_a_killed_or_suspended_program(rig, fate):
     rig.emulator.timeout_s = math.inf
     script = DRIVER.format(module=rig.robot_class.__module__, name=rig.robot_class.__name__)
     program = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", script, rig.emulator.address
+        sys.executable, "-c", script, json.dumps(rig.emulator.settings)
     )
     handle = psutil.Process(program.pid)
     try:
@@ -51,7 +60,7 @@ async def test_a_killed_or_suspended_program(rig, fate):
 async def test_the_stop_reaches_an_app_that_is_slow_to_read_it(app):
     script = DRIVER.format(module=app.robot_class.__module__, name=app.robot_class.__name__)
     program = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", script, app.emulator.address
+        sys.executable, "-c", script, json.dumps(app.emulator.settings)
     )
     await app.until(lambda: len(app.drives()) > 3)
 
@@ -72,7 +81,9 @@ async def test_the_guard_ends_with_the_link_and_a_link_with_its_guard(wifi):
     def guards():
         port = wifi.emulator.address.rpartition(":")[2]
         commands = ((each, each.info["cmdline"] or []) for each in psutil.process_iter(["cmdline"]))
-        return [each for each, words in commands if "orphan" in words and port in words]
+        return [
+            each for each, words in commands if guard_process.__file__ in words and port in words
+        ]
 
     async with wifi.robot():
         assert guards()

@@ -1,4 +1,4 @@
-"""What both links do on a sound connection, judged by what the emulators receive."""
+"""The links to Cozmo and Vector on a sound connection, judged by what the emulators receive."""
 
 import asyncio
 import math
@@ -12,7 +12,7 @@ from PIL import Image
 from pydantic import ValidationError
 
 from hardware.cozmo.body import COZMO
-from hardware.cozmo.channel import LinkSettings
+from hardware.cozmo.robot import LinkSettings
 from hardware.robot import RobotError
 
 
@@ -23,9 +23,9 @@ async def test_a_session_from_posture_to_the_parting_stop(rig):
     async with robot:
         first = await rig.read(robot)
         await rig.until(lambda: rig.firmware.lift_height_mm == 92)
-        assert math.degrees(rig.firmware.head_angle_rad) == pytest.approx(-23)
+        assert math.degrees(rig.firmware.head_angle_rad) == pytest.approx(robot.head_angle_deg)
         assert rig.firmware.stops_on_cliff
-        assert first.camera.shape == (240, 320)
+        assert first.camera.shape[:2] == rig.emulator.world.lens.size[::-1]
         assert first.camera[120:].mean() > 50, "a torn frame's lower half is black"
         assert np.array_equal(first.frame, COZMO.frame_of(Image.fromarray(first.camera)))
         assert np.abs(first.frame - rig.emulator.world.read().frame.astype(int)).mean() < 8
@@ -124,6 +124,7 @@ async def test_it_stays_on_the_charger_and_takes_its_posture_once_off_it(rig):
     assert rig.drives() == []
 
 
+@pytest.mark.parametrize("rig", ["cozmo", "pycozmo"], indirect=True)
 async def test_cliff_stop_can_be_turned_off_for_a_dark_floor(rig):
     rig.faults.floor_raw = 200
     async with rig.robot(cliff_stop=False) as robot:

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 import pytest
 
+from hardware.anki.report import Status
 from hardware.cozmo.body import STEP_S
-from hardware.cozmo.report import Status
 from hardware.cozmo.robot import SdkRobot
 from hardware.emulators.app import AppEmulator
 

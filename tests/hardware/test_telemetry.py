@@ -6,9 +6,11 @@ import pycozmo.camera
 import pytest
 from PIL import Image
 
+from hardware.anki.report import Picture, Report, Status
+from hardware.anki.telemetry import Telemetry
 from hardware.cozmo import minijpeg
-from hardware.cozmo.report import Picture, Report, Status
-from hardware.cozmo.telemetry import Telemetry
+from hardware.cozmo.body import COZMO
+from hardware.cozmo.footing import Footing
 
 NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (240, 320), dtype=np.uint8))
 PAYLOAD = minijpeg.encode(NOISE)
@@ -17,7 +19,7 @@ CALM = Report(1, 0j, 0.0, -0.4, 3.8, Status(0))
 
 @pytest.fixture
 def telemetry():
-    telemetry = Telemetry(cliff_stop=True)
+    telemetry = Telemetry(COZMO, minijpeg.decode, 3.5, Footing(cliff_stop=True))
     for number in range(100):
         telemetry.add_state(CALM)
         telemetry.add_picture(Picture(number, PAYLOAD, 0.0))

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from hardware.cozmo.body import tread_speeds
-from hardware.sim.robot import SimRobot, SimSettings
+from hardware.sim.robot import SimRobot
+from hardware.sim.settings import SimSettings
 from plugins.common import steering
 from plugins.sac.sac import DRIVING
 from runtime.api import Batch

@@ -7,12 +7,12 @@ import torch
 from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
 
-from hardware.robot import ODOMETRY, Mapped, Pixels, body_of
+from hardware.robot import ODOMETRY, Mapped, body_of
 from runtime.acting.trained import TrainedPolicy
 from runtime.analysis.film import film
 from runtime.analysis.report.figures import Picture, new_axes, new_figure, picture
 from runtime.analysis.report.record import Record
-from runtime.episode import Episode
+from runtime.episode import Episode, Frame
 from runtime.errors import UserError
 from runtime.spaces.pixels import pictures
 from runtime.storage.lines import Line
@@ -94,8 +94,8 @@ def _saliency(policy: TrainedPolicy, episode: Episode, aspect: float, suffix: st
     figure.suptitle("What the policy looks at: how much hiding a patch changes its action")
     grid = figure.subplots(2, 3).flat
     for axes, moment in zip(grid, np.linspace(0, len(episode), 6).astype(int), strict=True):
-        image = episode.observation(moment, policy.run.task.observation.stack)["image"]
-        heat, extent = _occlusion(policy, image), (0, aspect, 0, 1)
+        observation = episode.observation(moment, policy.run.task.observation.stack)
+        heat, extent = _occlusion(policy, observation), (0, aspect, 0, 1)
         seen = pictures(episode.frames["image"][moment])[-1]
         axes.imshow(seen, cmap="gray", vmin=0, vmax=255, extent=extent)
         glow = np.dstack([np.ones_like(heat), 0.25 * heat, np.zeros_like(heat), 0.8 * heat])
@@ -106,17 +106,19 @@ def _saliency(policy: TrainedPolicy, episode: Episode, aspect: float, suffix: st
 
 
 @torch.no_grad()
-def _occlusion(policy: TrainedPolicy, image: Pixels) -> NDArray[np.float32]:
+def _occlusion(policy: TrainedPolicy, observation: Frame) -> NDArray[np.float32]:
     """From 0 to 1. It needs no gradients, so it works for every algorithm. A policy that
     remembers is shown each picture as its first.
     """
+    image = observation["image"]
     tops, lefts = (range(0, side - PATCH + 1, PATCH_STEP) for side in image.shape[1:])
-    hidden = np.repeat(image[None], len(tops) * len(lefts) + 1, axis=0)
+    count = len(tops) * len(lefts) + 1
+    copies = {key: np.repeat(values[None], count, axis=0) for key, values in observation.items()}
     acting, floor_grey = policy.acting, np.median(image)
     for index, (top, left) in enumerate((y, x) for y in tops for x in lefts):
-        hidden[index, :, top : top + PATCH, left : left + PATCH] = floor_grey
-    seen = acting.scaling({"image": torch.from_numpy(hidden)})
-    chosen, _ = acting.state.step(acting.actor, seen, acting.state.first(len(hidden)))
+        copies["image"][index, :, top : top + PATCH, left : left + PATCH] = floor_grey
+    seen = acting.scaling({key: torch.from_numpy(values) for key, values in copies.items()})
+    chosen, _ = acting.state.step(acting.actor, seen, acting.state.first(count))
     actions = acting.codec(chosen)
     change = (actions[:-1] - actions[-1]).norm(dim=1).reshape(len(tops), -1)
     heat: NDArray[np.float32] = (change / change.max().clamp(min=1e-9)).numpy()

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from hardware.robot import Robot, Simulated
 from runtime.envs.task import ENDLESS_LIMIT_STEPS
 from runtime.errors import UserError
-from runtime.settings import config, registry, resolve
+from runtime.settings import config, registry
 from runtime.storage import files, ledger
-from runtime.storage.carry import carried_over
+from runtime.storage.carry import robot_of
 from runtime.storage.lines import Line, Result, spread
 from runtime.storage.reader import Run
 
@@ -97,13 +97,11 @@ class Record:
 
     @cached_property
     def robot(self) -> Robot | None:
-        """To draw it. Building one touches nothing."""
+        """To draw it."""
         if not self.run.settings["robot"]:
             return None
         try:
-            stored = carried_over(self.run, ["robot"])
-            plugin = registry.robot(stored[0].value)
-            return plugin.cls(resolve.plugin_settings(plugin, stored))
+            return robot_of(self.run)
         except UserError as error:
             self.run.warn(f"the lane is left out of the pictures: {error}")
             return None

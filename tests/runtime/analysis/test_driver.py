@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -12,7 +13,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from hardware.body import resized
 from hardware.cozmo.body import COZMO
 from hardware.emulators.robot import RobotEmulator
 from harness.job import until
@@ -30,11 +30,18 @@ def driver(tmp_path_factory):
     return path
 
 
-@given(SIDE, SIDE, st.sampled_from([1, 3]), st.sampled_from([(64, 64), (24, 32, 3)]))
-def test_a_picture_becomes_the_frame_that_training_saw(height, width, channels, shape):
+@given(
+    SIDE,
+    SIDE,
+    st.sampled_from([1, 3]),
+    st.sampled_from([(64, 64), (24, 32, 3)]),
+    st.sampled_from([0, 1 / 3]),
+)
+def test_a_picture_becomes_the_frame_that_training_saw(height, width, channels, shape, sky_share):
     picture = np.random.default_rng(0).integers(256, size=(height, width, channels), dtype=np.uint8)
-    expected = np.atleast_3d(resized(Image.fromarray(picture.squeeze()), shape))
-    frame = frame_of(torch.from_numpy(picture), shape).permute(1, 2, 0).numpy()
+    body = replace(COZMO, frame_shape=shape, sky_share=sky_share)
+    expected = np.atleast_3d(body.frame_of(Image.fromarray(picture.squeeze())))
+    frame = frame_of(torch.from_numpy(picture), shape, sky_share).permute(1, 2, 0).numpy()
     assert np.abs(frame - expected).max() <= 1  # Pillow's weights are rounded
 
 

@@ -1,4 +1,4 @@
-"""What Cozmo sends, whichever way it comes."""
+"""What Cozmo or Vector sends, whichever way it comes."""
 
 import enum
 from collections.abc import Hashable
@@ -16,7 +16,7 @@ class Status(enum.IntFlag):
 
 
 class Report(NamedTuple):
-    """What the robot reports about every 30 ms; through the app, every 60."""
+    """What the robot reports about every 30 ms; through the app or from Vector, every 60."""
 
     origin: Hashable
     """Names the frame of reference of the pose."""
@@ -28,6 +28,8 @@ class Report(NamedTuple):
     cliff_raw: float | None = None
     treads_mm_s: tuple[float, float] = (0.0, 0.0)
     gyro_rad_s: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    range_mm: float | None = None
+    """Vector's; infinite with nothing in sight."""
 
 
 class Picture(NamedTuple):

@@ -4,19 +4,19 @@ import cmath
 import math
 import statistics
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 import numpy as np
+from PIL import Image
 
-from hardware.cozmo import minijpeg
-from hardware.cozmo.body import COZMO
+from hardware.anki.report import Picture, Report, Status
+from hardware.body import Body
 from hardware.cozmo.footing import Footing
-from hardware.cozmo.report import Picture, Report, Status
 from hardware.robot import TREAD_SPEEDS, Reading
+from hardware.vector.body import range_signals
 
 TORN_FRAMES = 15  # about the first 11 frames of a stream are torn
-BATTERY_LOW_V = 3.5
-BATTERY_CHARGED_V = 3.7
+CHARGED_BY_V = 0.2
 BATTERY_MOST_V = 4.4  # any more is the charger's
 BATTERY_SAMPLES = 60  # 2 to 4 s of states
 
@@ -49,9 +49,16 @@ class Odometer:
 class Telemetry:
     """Keeps only the newest picture, but forgets no alarm that came between two readings."""
 
-    def __init__(self, cliff_stop: bool) -> None:
-        self._cliff_stop = cliff_stop
-        self._odometer, self._footing = Odometer(), Footing(cliff_stop)
+    def __init__(
+        self,
+        body: Body,
+        decode: Callable[[bytes], Image.Image | None],
+        battery_low_v: float,
+        footing: Footing | None = None,
+    ) -> None:
+        self._body, self._decode, self._low_v = body, decode, battery_low_v
+        self._odometer, self._footing = Odometer(), footing
+        self.cliff_stop = footing.cliff_stop if footing else True
         self._battery_low = False
         self.restart()
 
@@ -70,7 +77,7 @@ class Telemetry:
         return self._pictures > TORN_FRAMES
 
     def add_state(self, state: Report) -> None:
-        self.state = state = self._footing.corrected(state)
+        self.state = state = self._footing.corrected(state) if self._footing else state
         if Status.ON_CHARGER in state.status or state.battery_v > BATTERY_MOST_V:
             self._volts.clear()  # it reads full at once, whatever the charge
         else:
@@ -91,13 +98,13 @@ class Telemetry:
     def take_reading(self) -> Reading | None:
         """The newest picture with the state, once; None until there is another."""
         picture, self._picture = self._picture, None
-        if not (picture and self.state and (image := minijpeg.decode(picture.payload))):
+        if not (picture and self.state and (image := self._decode(picture.payload))):
             return None
         status, self._alarms = self._alarms | self.state.status, Status(0)
         # The voltage sags under load: the median hides short dips, two thresholds long ones.
         battery_v = statistics.median(self._volts) if self._volts else None
         if battery_v and (len(self._volts) > BATTERY_SAMPLES // 4 or not self._battery_low):
-            least_v = BATTERY_CHARGED_V if self._battery_low else BATTERY_LOW_V
+            least_v = self._low_v + CHARGED_BY_V * self._battery_low
             self._battery_low = battery_v < least_v
         signals = {
             "x_mm": self._odometer.position_mm.real,
@@ -108,16 +115,18 @@ class Telemetry:
         }
         if self.state.cliff_raw is not None:
             signals["cliff_raw"] = self.state.cliff_raw
+        if self.state.range_mm is not None:
+            signals |= range_signals(self.state.range_mm)
         return Reading(
-            COZMO.frame_of(image),
+            self._body.frame_of(image),
             picture.received_s,
             signals,
             camera=np.asarray(image),
             battery_v=battery_v,
             battery_low=self._battery_low,
             picked_up=Status.PICKED_UP in status,
-            cliff=self._cliff_stop and Status.CLIFF in status,
+            cliff=self.cliff_stop and Status.CLIFF in status,
             on_charger=Status.ON_CHARGER in status,
-            advice=self._footing.advice,
+            advice=self._footing.advice if self._footing else None,
             received_s=picture.received_s,
         )

@@ -1,0 +1,1 @@
+"""Anki Vector's body, and the link to it."""
