@@ -4,7 +4,18 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import homes, learners, learning, micro, realtime, reuse, scale, tables, unaided
+from benchmarks import (
+    bodies,
+    homes,
+    learners,
+    learning,
+    micro,
+    realtime,
+    reuse,
+    scale,
+    tables,
+    unaided,
+)
 from benchmarks.table import HEADER
 
 SUITES = {
@@ -39,6 +50,10 @@ SUITES = {
         realtime.latency,
         realtime.realtime,
         realtime.links,
+        bodies.bodies,
+        bodies.bodies_over_links,
+        bodies.obstacles,
+        bodies.tub,
         reuse.demonstration,
         reuse.relabelling,
         scale.replay,

@@ -17,13 +17,16 @@ from benchmarks.learning import FRESH_SEEDS, steps_row
 from benchmarks.table import Row
 from benchmarks.trials import Result, remembered
 from hardware.emulators.app import AppEmulator
+from hardware.emulators.donkey import DonkeyEmulator
 from hardware.emulators.robot import RobotEmulator
+from hardware.emulators.vector import VectorEmulator
 from hardware.sim.homes import HOMES
 from harness import judge
 from harness.job import PROBE, Job, sets
 from runtime import load_policy
 
 EMULATORS = {"cozmo": AppEmulator, "pycozmo": RobotEmulator}
+OTHER_BODIES = {"vector": VectorEmulator, "donkey": DonkeyEmulator}
 LOAD_S, CLIENTS = 300, 20
 REACTION_S = 0.3
 JUDGE_EVERY_STEPS, MOST_STEPS = 150, 4500
@@ -98,7 +101,7 @@ async def _load(url: str) -> list[float]:
 
 
 def _until_solved(
-    job: Job, run: Path, seed: int, supervise: Callable[[], object], home: str = "mat"
+    job: Job, run: Path, seed: int, supervise: Callable[[], object], **world: str
 ) -> Result:
     """Every 150 steps the robot pauses, and the newest weights are judged in the simulator."""
     with job.present():
@@ -111,7 +114,7 @@ def _until_solved(
                 time.sleep(0.03)
             job.send("pause")
             status = job.send("checkpoint")
-            if solved := judge.solved(load_policy(run), seed + due, home=home):
+            if solved := judge.solved(load_policy(run), seed + due, **world):
                 break
     return {"solved": solved, "steps": status["steps"], "stops": status["stops"]}
 
@@ -121,7 +124,7 @@ def against_the_clock(home: str, seed: int, **settings: object) -> Result:
     with tempfile.TemporaryDirectory() as run:
         options = ["--seed", seed, "--run-dir", run, "--port", 0, *sets(test_episodes=0)]
         with Job("--realtime", "--home", home, *options, *sets(**settings)) as job:
-            return _until_solved(job, Path(run), seed, lambda: None, home)
+            return _until_solved(job, Path(run), seed, lambda: None, home=home)
 
 
 @remembered
@@ -132,10 +135,10 @@ def over_a_link(robot: str, seed: int) -> Result:
             job.send("stop")
             emulator.put_back()
 
-    with tempfile.TemporaryDirectory() as run, EMULATORS[robot]() as emulator:
+    with tempfile.TemporaryDirectory() as run, (EMULATORS | OTHER_BODIES)[robot]() as emulator:
         options = ["--seed", seed, "--run-dir", run, "--port", 0, *sets(test_episodes=0)]
-        with Job("--robot", robot, "--address", emulator.address, *options) as job:
-            return _until_solved(job, Path(run), seed, supervise)
+        with Job("--robot", robot, *sets(**emulator.settings), *options) as job:
+            return _until_solved(job, Path(run), seed, supervise, body=emulator.world.body.name)
 
 
 def realtime(folder: Path) -> Iterator[Row]:

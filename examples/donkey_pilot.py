@@ -2,7 +2,7 @@
 
     python donkey_pilot.py driver.onnx
 
-Choose the mode "Auto Pilot" on the car's page to start, and "User" to stop. Nothing watches the
+Choose the mode "Full (A)uto" on the car's page to start, and "(U)ser" to stop. Nothing watches the
 lane, and the car drives on without Wi-Fi, so stay within reach.
 """
 

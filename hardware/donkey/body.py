@@ -37,11 +37,11 @@ class ThrottleSettings(BaseModel, frozen=True, extra="forbid", use_attribute_doc
         return Body(
             name="donkey",
             rate_hz=RATE_HZ,
-            frame_shape=(32, 48, 3),
+            frame_shape=(23, 37, 3),
             top_speed_mm_s=TOP_SPEED_MM_S,
             drive_arguments=lambda speed, steering: (steering, throttle.at(speed)),
-            camera_aspect=2.0,
-            sky_share=1 / 3,
+            camera_aspect=160 / 72,
+            sky_share=0.4,
             throttle=throttle,
             recordings=partial(read_tub, throttle=throttle),
         )

@@ -61,7 +61,7 @@ def attach(vehicle: Any) -> None:
     from tornado.websocket import WebSocketHandler
 
     web = next(each["part"] for each in vehicle.parts if "web/buttons" in each["outputs"])
-    drivers = [each["part"] for each in vehicle.parts if "user/throttle" in each["outputs"]]
+    drivers = [each["part"] for each in vehicle.parts if "user/steering" in each["outputs"]]
 
     class Listener(WebSocketHandler):
         sending: Any = None

@@ -1,6 +1,7 @@
 """Terms of an actor's loss that suit a robot, whichever algorithm trains it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field
@@ -32,8 +33,25 @@ def habit_loss(
 ) -> Tensor:
     """For the greedy actions at a batch's observations, and at its next observations."""
     loss = settings.smoothness * F.mse_loss(action, later_action)
+    return loss + imitation_loss(action, batch, settings) if imitates(batch, settings) else loss
+
+
+def imitates(batch: Batch, settings: ActorSettings) -> bool:
     # Asking a GPU would mean waiting for it.
-    if settings.imitation and (not batch.demonstrated.is_cpu or batch.demonstrated.any()):
-        unlike = (action - batch.action).square().mean(1)
-        loss = loss + settings.imitation * (unlike * batch.demonstrated).mean()
-    return loss
+    shown = batch.demonstrated
+    return bool(settings.imitation and (not shown.is_cpu or shown.any()))
+
+
+def imitation_loss(action: Tensor, batch: Batch, settings: ActorSettings) -> Tensor:
+    unlike = (action - batch.action).square().mean(1)
+    return settings.imitation * (unlike * batch.demonstrated).mean()
+
+
+def unprompted(batch: Batch) -> Batch:
+    """A demonstrated step gets another's last commands. A person seldom changes theirs, so an actor
+    would learn to repeat them, and not to look.
+    """
+    if (commands := batch.observation.get("commands")) is None:
+        return batch
+    mixed = commands.lerp(commands.roll(1, 0), batch.demonstrated[:, None, None])
+    return replace(batch, observation={**batch.observation, "commands": mixed})

@@ -52,6 +52,8 @@ class EncodingSettings(AlgorithmSettings):
     @staticmethod
     def encoder_for(spaces: Spaces) -> dict[str, Any]:
         """The defaults of the image encoder."""
+        if spaces.car:  # its frames are small, as thin lines must be averaged and not skipped
+            return {"shift": 1, "subsample": 1, "convolutions": ((16, 7, 7),)}
         if spaces.motors:
             return {"shift": 4, "convolutions": ((16, 7, 7),)}
         if not spaces.image:

@@ -2,102 +2,23 @@
 
 import copy
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import torch
 from gymnasium.spaces import Box
-from pydantic import Field
 from torch import Tensor, nn
 
 from plugins.common.encoders import Encoder, Encoders
 from plugins.common.heads import Mlp
-from plugins.common.losses import ActorSettings, habit_loss
+from plugins.common.losses import habit_loss, imitates, imitation_loss, unprompted
 from plugins.common.noise import ornstein_uhlenbeck
 from plugins.common.optimiser import Follower, Optimiser
-from plugins.common.settings import Width
 from plugins.common.steering import hindsight_steering, retold
 from plugins.sac.critics import TWINS, CategoricalCritics, Next, ScalarCritics, Twins
+from plugins.sac.settings import SacSettings
 from runtime.api import Batch, EpisodeContext, Observation, Policy, Spaces, Update, UserError
 
 LOG_STD_RANGE = (-5.0, 1.0)
 LOG_SQRT_2PI = math.log(2 * math.pi) / 2
-DRIVING = {
-    "commands": 6,  # they are still being carried out, and hint at where the line went
-    "gamma": 0.94,  # a late operator's Stop comes a second after the mistake
-    "warmup_within": ((0, 1), (-0.5, 0.5)),  # a robot that spins sees little of the lane
-    "shift": 2,
-    "emphasise": True,
-    "turn_per_step": 0.25,
-    "hindsight": 3,
-    "gentleness": 0.75,
-}
-PICTURES = {
-    "moments": True,
-    "commands": 2,  # two frames give only the mean speed between them
-    "optimiser": "soap",
-    "learning_rate": 3e-3,
-    "tau": 0.05,
-    "gamma": 0.97,
-    "n_step": 2,
-    "updates_per_step": 1,
-    "warmup_steps": 250,
-    "temperature": 0.3,
-    "target_entropy": -0.3,  # an action's effect must stand out from the error in seeing
-    "noise_correlation": 0,
-}
-MANY_JOINTS = {
-    "bins": 51,
-    "optimiser": "soap",
-    "gamma": 0.993,  # with less a body may settle for diving forwards, and with more for standing
-    "n_step": 1,
-    "batch_size": 128,
-    "temperature": 0.7,
-    "target_entropy": -0.5,
-    "noise_correlation": 0,
-    "warmup_hold": 1,
-}
-DECISION_S, MOST_HELD_STEPS = 1 / 30, 4
-"""A body whose steps are much briefer than this explores with one action for several of them."""
-
-
-class SacSettings(ActorSettings):
-    temperature: float = Field(default=0.1, gt=0)
-    """The entropy bonus at the start. It then tunes itself."""
-    target_entropy: float = -1.0
-    """For each dimension of the action."""
-    actor_every: int = Field(default=2, ge=1)
-    """Critic updates for each update of the actor."""
-    noise_correlation: float = Field(default=0.8, ge=0, lt=1)
-    """Between one step's exploration noise and the next's."""
-    bins: int = Field(default=0, ge=0, le=1001)
-    """From 2, the critics are batch-normalised, and give the chances of this many values."""
-    critic_hidden: tuple[Width, ...] = Field(default=(128, 128, 128), min_length=1, max_length=16)
-    """Such critics' layers."""
-    most_reward: float = Field(default=3.3, gt=0)
-    """Their greatest value is this scaled reward at every step, and their least its negative."""
-    turn_per_step: float = Field(default=0, ge=0, le=1)
-    """About how far a step at full steering moves a robot's picture, as a share of its width.
-    Above 0, each transition is retold with another heading and steering.
-    """
-    hindsight: float = Field(default=0, ge=0)
-    """Weight of the loss for not steering to where a robot would have been better off."""
-    gentleness: float = Field(default=0, ge=0)
-    """Weight of the loss for a robot's steering hard, which also tames its exploration."""
-
-    @classmethod
-    def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
-        defaults = {**super().defaults_for(spaces)}
-        if spaces.motors:
-            return defaults | DRIVING
-        if spaces.image:
-            return defaults | PICTURES
-        if spaces.action_size < 3 or spaces.vector < 10:  # a small task needs no more
-            return defaults | {"noise_correlation": 0.95}
-        defaults |= MANY_JOINTS | {"warmup_steps": 1000 * min(spaces.action_size, 5)}
-        if (held := min(int(DECISION_S / (spaces.step_s or 1)), MOST_HELD_STEPS)) > 1:
-            defaults |= {"decide_every": held, "updates_per_step": 2 / held}
-        return defaults
 
 
 class SquashedGaussian(nn.Module):
@@ -108,7 +29,10 @@ class SquashedGaussian(nn.Module):
         self.encoder, self.head = encoder, Mlp(encoder.size, 2 * actions, settings)
 
     def forward(self, observation: Observation) -> Tensor:
-        mean, _ = self.gaussian(self.encoder(observation))
+        return self.greedy(self.encoder(observation))
+
+    def greedy(self, features: Tensor) -> Tensor:
+        mean, _ = self.gaussian(features)
         return mean.tanh()
 
     def gaussian(self, features: Tensor) -> tuple[Tensor, Tensor]:
@@ -177,6 +101,8 @@ class Sac(nn.Module):
 
     def update(self, batch: Batch) -> Update:
         temperature, later = self.log_temperature.detach().exp(), batch.next_observation
+        if imitating := imitates(batch, self.settings):
+            batch = unprompted(batch)
         if self.settings.turn_per_step:
             batch = retold(batch, self.settings.turn_per_step)
         with torch.no_grad():
@@ -187,6 +113,10 @@ class Sac(nn.Module):
         features = self.encoders.critic(batch.observation)
         critic_loss, errors = self.critics.loss(self.target_critics, features, batch, then)
         whole_loss = self.encoders.with_reconstruction(critic_loss, features, batch.observation)
+        if imitating and self.encoders.shared:  # it must see what the person steered by
+            whole_loss = whole_loss + imitation_loss(
+                self.actor.greedy(features), batch, self.settings
+            )
         self.critic_optimiser.minimise(whole_loss)
         self.critics.constrain()
         self.targets.follow(self.settings.tau)
@@ -208,13 +138,15 @@ class Sac(nn.Module):
         actor_features = self.encoders.for_actor(batch.observation, features)
         action, log_prob, greedy = self.actor.sample(actor_features)
         q = self.critics.agreed(self.critics.values(features, action))
-        actor_loss = (temperature * log_prob - q).mean()
+        # A person's driving shows no failures, so there the critics could only mislead.
+        own = 1 - batch.demonstrated * bool(self.settings.imitation)
+        actor_loss = (temperature * log_prob - own * q).mean()
         entropy = -log_prob.detach().mean()
         excess_entropy = entropy - self.settings.target_entropy * self.actions
         temperature_loss = self.log_temperature * excess_entropy
         habits = habit_loss(greedy, next_greedy, batch, self.settings)
         if self.settings.gentleness:
-            habits += self.settings.gentleness * action[:, 1].square().mean()
+            habits += self.settings.gentleness * (own * action[:, 1].square()).mean()
         if self.settings.hindsight:
             missed = greedy[:, 1] - hindsight_steering(later, self._value)
             habits += self.settings.hindsight * ((1 - batch.demonstrated) * missed.square()).mean()
@@ -223,5 +155,6 @@ class Sac(nn.Module):
 
     def _value(self, observation: Observation) -> Tensor:
         actor_features, target_features = self.encoders.for_next(observation)
-        mean, _ = self.actor.gaussian(actor_features)
-        return self.target_critics.values(target_features, mean.tanh()).mean(0)
+        return self.target_critics.values(target_features, self.actor.greedy(actor_features)).mean(
+            0
+        )

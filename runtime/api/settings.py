@@ -34,6 +34,8 @@ class Spaces:
     """Observations hold only Discrete values, so the same ones come again and again."""
     step_s: float | None = None
     """How much of an env's own time a step takes, if its `render_fps` says."""
+    car: bool = False
+    """The robot has a throttle, and turns only slowly, as it rolls."""
 
     @property
     def action_size(self) -> int:

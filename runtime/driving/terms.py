@@ -75,6 +75,7 @@ def task_format(body: Body, frames: int, signals: Iterable[str]) -> TaskFormat:
         signals=tuple(sorted(signals)),
         signal_mirror=images or SIGNAL_MIRROR,
         pace=(body.rate_hz, body.top_speed_mm_s),
+        car=body.throttle is not None,
     )
 
 

@@ -1,16 +1,16 @@
 """Against the real donkeycar, which `make test-donkey` installs in a venv of its own."""
 
+import asyncio
 import contextlib
-import json
 import os
 import shutil
 import socket
 import subprocess
 import sys
 import time
-import urllib.request
 from pathlib import Path
 
+import aiohttp
 import numpy as np
 import psutil
 import pytest
@@ -65,6 +65,12 @@ class Car:
             assert job.process.poll() is None
             yield job
 
+    async def choose_mode(self, mode):
+        """As the car's page does."""
+        url = f"http://127.0.0.1:{self.port}/wsDrive"
+        async with aiohttp.ClientSession() as session, session.ws_connect(url) as page:
+            await page.send_json({"drive_mode": mode})
+
     def applied(self):
         """Time, steering and throttle, at each tick."""
         (path := self.folder / "applied.txt").touch()
@@ -113,7 +119,6 @@ def test_our_link_drives_it_and_its_end_zeroes_the_throttle(car, fate):
     times_s, steering, throttle = car.applied().T
     assert 0.3 < throttle[times_s < ended_s][-1] <= throttle.max() <= 0.4 and steering.std()
     zeroed_s = times_s[throttle.nonzero()[0][-1] + 1] - ended_s
-    print(f"zero after {zeroed_s:.2f} s")
     assert zeroed_s < 0.5
 
 
@@ -124,9 +129,7 @@ def test_an_exported_policy_drives_it_with_nothing_else_of_ours(car):
         shutil.copy(path, car.folder)
     with car.running("donkey_pilot.py", "driver.onnx") as job:
         assert not car.applied()[:, 2].any(), "it waits to be started"
-        start = {"angle": 0, "throttle": 0, "drive_mode": "local", "recording": False}
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        direct.open(f"http://127.0.0.1:{car.port}/drive", json.dumps(start).encode())
+        asyncio.run(car.choose_mode("local"))
         until(lambda: np.count_nonzero(car.applied()[:, 2]) > 2 * PICTURES)
         job.process.terminate()
         job.wait()

@@ -8,7 +8,7 @@ from gymnasium.spaces import Box
 from plugins.common.optimiser import Follower, Optimiser
 from plugins.common.settings import NetworkSettings
 from plugins.sac.critics import CategoricalCritics, Next
-from plugins.sac.sac import SacSettings
+from plugins.sac.settings import SacSettings
 from runtime.api import Spaces
 
 STATES = torch.eye(3).repeat(4, 1)

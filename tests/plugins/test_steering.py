@@ -8,7 +8,7 @@ from hardware.cozmo.body import tread_speeds
 from hardware.sim.robot import SimRobot
 from hardware.sim.settings import SimSettings
 from plugins.common import steering
-from plugins.sac.sac import DRIVING
+from plugins.sac.settings import DRIVING
 from runtime.api import Batch
 
 

@@ -3,7 +3,7 @@ import pytest
 from gymnasium.spaces import Box
 
 from harness.job import sets
-from plugins.sac.sac import SacSettings
+from plugins.sac.settings import SacSettings
 from runtime.api import Spaces
 from runtime.learning.learner import Learner
 from runtime.settings import config
