@@ -149,6 +149,8 @@ class Connection:
                 self._send(command)
             except Exception as error:
                 self._end(explained(error))
+                if command[0] == "stop":  # the robot is out of reach for good
+                    return
 
     def _send(self, command: list[Any]) -> None:
         if command[0] == "stop" or self._ended or time.perf_counter() - command[1] > LATE_S:

@@ -25,8 +25,9 @@ CAR = {
     "gamma": 0.96,  # a mistake takes longer to end in a failure
     "n_step": 6,
     "shift": 1,
-    "turn_per_step": 0.1,
-    "gentleness": 0.05,  # a bend takes most of its lock
+    "turn_per_step": 0.04,
+    "gentleness": 0,  # a bend takes most of its lock
+    "smoothness": 0.2,
 }
 PICTURES = {
     "moments": True,

@@ -45,7 +45,8 @@ class View:
             self._values = [] if robot else labelled_values(recorder, self._layout)
         reading = robot.link.latest if robot else None
         view = await asyncio.to_thread(live_view, self._frames, reading, self.simulator)
-        return view | {"values": self._values, "aspect": robot and robot.body.aspect}
+        aspect = robot and robot.body.aspect * (1 - robot.body.sky_share)
+        return view | {"values": self._values, "aspect": aspect}
 
 
 class Feed:
