@@ -20,6 +20,17 @@ def standardised(images: Tensor, emphasise: bool = False) -> Tensor:
     return torch.cat([x[:, :-1] - x[:, 1:], x[:, -1:]], dim=1) if x.shape[1] > 1 else x
 
 
+def without_glare(images: Tensor) -> Tensor:
+    """Each pixel less the mean of those around it, over about a sixth of the width."""
+    reach, means = max(1, images.shape[3] // 12), []
+    for size in images.shape[2:]:  # as matrices, which are quicker than pooling at these sizes
+        places = torch.arange(size, device=images.device)
+        near = ((places[:, None] - places).abs() <= reach).float()
+        means.append(near / near.sum(1, keepdim=True))
+    x = images.float()
+    return x - means[0] @ x @ means[1].T
+
+
 def centre_crop(images: Tensor, margin: int, stride: int) -> Tensor:
     _, _, height, width = images.shape
     return images[..., margin : height - margin : stride, margin : width - margin : stride]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from plugins.common.augment import centre_crop, standardised
+from plugins.common.augment import centre_crop, standardised, without_glare
 from plugins.common.heads import Mlp
 from plugins.common.settings import EncodingSettings, NetworkSettings
 
@@ -29,6 +29,7 @@ class Thumbnail(nn.Module):
 
     def _thumbnails(self, images: Tensor) -> Tensor:
         small = centre_crop(images, (self._stride - 1) // 2, self._stride)
+        small = without_glare(small) if self._settings.unglare else small
         return standardised(small, self._settings.emphasise).flatten(1)
 
 

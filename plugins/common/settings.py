@@ -28,6 +28,8 @@ class EncodingSettings(AlgorithmSettings):
     """Normalise each image's contrast, and show its frames as differences."""
     emphasise: bool = False
     """In standardising, square each pixel's contrast: a tape then outweighs a floor's pattern."""
+    unglare: bool = False
+    """See each pixel against those around it: a line then outweighs what a glossy floor mirrors."""
     whole_image: bool = False
     """Crop nothing, leave half of each batch unshifted, and add each image's brightness."""
     moments: bool = False
@@ -53,7 +55,7 @@ class EncodingSettings(AlgorithmSettings):
     def encoder_for(spaces: Spaces) -> dict[str, Any]:
         """The defaults of the image encoder."""
         if spaces.car:  # its frames are small, as thin lines must be averaged and not skipped
-            return {"shift": 1, "subsample": 1, "convolutions": ((16, 7, 7),)}
+            return {"shift": 1, "subsample": 1, "convolutions": ((16, 7, 7),), "unglare": True}
         if spaces.motors:
             return {"shift": 4, "convolutions": ((16, 7, 7),)}
         if not spaces.image:

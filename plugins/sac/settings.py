@@ -25,6 +25,7 @@ CAR = {
     "gamma": 0.96,  # a mistake takes longer to end in a failure
     "n_step": 6,
     "shift": 1,
+    "emphasise": False,
     "turn_per_step": 0.04,
     "gentleness": 0,  # a bend takes most of its lock
     "smoothness": 0.2,
