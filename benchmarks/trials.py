@@ -112,4 +112,10 @@ def score_of(run: Path, episodes: int = EPISODES["score"]) -> float:
     env = gymnasium.wrappers.RepeatAction(env, settings["action_repeat"])
     if settings["pixels"]:
         env = gymnasium.wrappers.AddRenderObservation(env)
-    return judge.score(env, policy, episodes)
+
+    def act(observation: object) -> object:
+        """The policy repeats its action too, and this env must not get it that often again."""
+        return [policy(observation) for _ in range(settings["action_repeat"])][0]  # noqa: RUF015
+
+    act.reset = policy.reset
+    return judge.score(env, act, episodes)
