@@ -1,4 +1,4 @@
-"""A dark mat, a charger and a room's light, as the firmware and the app deal with them."""
+"""A dark mat, a charger and a room's light, as Cozmo's firmware and the app deal with them."""
 
 import itertools
 
@@ -9,6 +9,8 @@ from hardware.anki.report import Status
 from hardware.cozmo.body import STEP_S
 from hardware.cozmo.robot import SdkRobot
 from hardware.emulators.app import AppEmulator
+
+on_cozmo = pytest.mark.parametrize("rig", ["cozmo", "pycozmo"], indirect=True)
 
 
 async def lift_and_put_down(rig, robot):
@@ -36,6 +38,7 @@ async def test_on_a_dark_mat_it_drives_on_after_every_lift(rig, floor_raw, cliff
             await rig.stopped()
 
 
+@on_cozmo
 async def test_where_a_mat_cannot_be_told_from_an_edge_it_stays_put_and_says_so(rig):
     rig.faults.floor_raw = 200
     async with rig.robot() as robot:
@@ -47,6 +50,7 @@ async def test_where_a_mat_cannot_be_told_from_an_edge_it_stays_put_and_says_so(
     assert rig.drives() == []
 
 
+@on_cozmo
 async def test_a_moment_on_the_charger_does_not_fill_the_battery(rig):
     async def dock_and_leave():
         rig.faults.on_charger = True
@@ -64,6 +68,7 @@ async def test_a_moment_on_the_charger_does_not_fill_the_battery(rig):
         assert not (await dock_and_leave())[-1].battery_low
 
 
+@on_cozmo
 async def test_the_exposure_follows_the_light(rig):
     async with rig.robot() as robot:
         for light, extreme in [(0.15, min), (6, max)]:

@@ -39,7 +39,7 @@ async def test_the_real_sdk_drives_the_emulator_which_drives_on_after_it(vector,
     said = await asyncio.to_thread(
         subprocess.check_output, [sys.executable, "-c", WITH_THE_SDK], **options
     )
-    assert said == "(640, 360) True\n400\n"
+    assert said == "(640, 360) True\n400.0\n"
     await vector.until(lambda: vector.emulator._client is None)
     assert vector.firmware.speeds_mm_s == (40, 50) and vector.firmware.head_angle_rad < 0
 

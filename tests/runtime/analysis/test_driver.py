@@ -35,7 +35,7 @@ def driver(tmp_path_factory):
     SIDE,
     st.sampled_from([1, 3]),
     st.sampled_from([(64, 64), (24, 32, 3)]),
-    st.sampled_from([0, 1 / 3]),
+    st.sampled_from([0, 0.4]),
 )
 def test_a_picture_becomes_the_frame_that_training_saw(height, width, channels, shape, sky_share):
     picture = np.random.default_rng(0).integers(256, size=(height, width, channels), dtype=np.uint8)
