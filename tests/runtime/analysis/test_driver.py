@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from hardware.cozmo.body import COZMO
+from hardware.donkey.body import ThrottleSettings
 from hardware.emulators.robot import RobotEmulator
 from harness.job import until
 from runtime import load_policy
@@ -21,6 +22,7 @@ from runtime.analysis.onnx_driver import frame_of, to_driver
 from tests.support import ROOT
 
 SIDE = st.sampled_from([20, 64, 120, 160, 240, 320])
+BODIES = COZMO, replace(COZMO, frame_shape=(24, 32, 3)), ThrottleSettings().donkey
 
 
 @pytest.fixture(scope="module")
@@ -30,18 +32,15 @@ def driver(tmp_path_factory):
     return path
 
 
-@given(
-    SIDE,
-    SIDE,
-    st.sampled_from([1, 3]),
-    st.sampled_from([(64, 64), (24, 32, 3)]),
-    st.sampled_from([0, 0.4]),
-)
-def test_a_picture_becomes_the_frame_that_training_saw(height, width, channels, shape, sky_share):
+@given(SIDE, SIDE, st.sampled_from([1, 3]), st.sampled_from(BODIES))
+def test_a_picture_becomes_the_frame_that_training_saw(height, width, channels, body):
     picture = np.random.default_rng(0).integers(256, size=(height, width, channels), dtype=np.uint8)
-    body = replace(COZMO, frame_shape=shape, sky_share=sky_share)
     expected = np.atleast_3d(body.frame_of(Image.fromarray(picture.squeeze())))
-    frame = frame_of(torch.from_numpy(picture), shape, sky_share).permute(1, 2, 0).numpy()
+    frame = (
+        frame_of(torch.from_numpy(picture), body.frame_shape, body.sky_share)
+        .permute(1, 2, 0)
+        .numpy()
+    )
     assert np.abs(frame - expected).max() <= 1  # Pillow's weights are rounded
 
 
