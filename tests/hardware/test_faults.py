@@ -27,8 +27,11 @@ async def test_delay_loss_and_reordering_leave_commands_and_frames_in_order(rig)
             for speed_mm_s in range(1, 7):
                 robot.drive(speed_mm_s, speed_mm_s)
                 readings.append(await rig.read(robot))
-            await rig.until(lambda: rig.commands[-1].left_mm_s == 6)
-            executed = [command.left_mm_s for command in rig.commands[start:]]
+            async with asyncio.timeout(20):
+                while rig.commands[-1].left_mm_s != 6:  # Vector's guard drops a late one
+                    robot.drive(6, 6)
+                    await rig.read(robot)
+            executed = [each.left_mm_s for each in rig.commands[start:] if not each.is_stop]
             assert executed == sorted(executed), fault
             assert all(a.time_s < b.time_s for a, b in itertools.pairwise(readings)), fault
             assert all(reading.camera[200:].std() > 5 for reading in readings), fault
