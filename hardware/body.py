@@ -63,6 +63,8 @@ class Body:
     """It sees much more than Cozmo's 58°, so the lane estimate would be wrong."""
     sensed: tuple[str, ...] = ()
     """Signals that a policy sees beside the picture. They should be of about the size of 1."""
+    obstacles: bool = False
+    """Things come into its way, and it must wait for them. A test gets half as much time again."""
     throttle: Throttle | None = None
     """A car's, which is the second argument of `Robot.drive`."""
     recordings: Callable[[Path, Callable[[str], None]], Iterator[Recorded]] | None = None

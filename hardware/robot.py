@@ -95,7 +95,6 @@ class Simulated(Protocol):
 
     Unless `realtime` is set, it yields one reading after each `drive` and each `place`.
     If it has an attribute `testing`, that says before each `place` whether a test follows.
-    An attribute `patience` multiplies a test's time limit.
     Where its settings exclude each other, their `displaced_by(name, value)` may name those of a
     run that one given to `eval` replaces.
     """

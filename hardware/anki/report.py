@@ -1,6 +1,7 @@
 """What Cozmo or Vector sends, whichever way it comes."""
 
 import enum
+import math
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ class Report(NamedTuple):
     cliff_raw: float | None = None
     treads_mm_s: tuple[float, float] = (0.0, 0.0)
     gyro_rad_s: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    range_mm: float | None = None
+    range_mm: float = math.inf
     """Vector's; infinite with nothing in sight."""
 
 

@@ -3,10 +3,9 @@
 import asyncio
 import importlib
 import math
-from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator
+from abc import abstractmethod
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from pydantic import BaseModel
 
@@ -14,6 +13,7 @@ from hardware.anki.channel import Channel, Guard
 from hardware.anki.report import Picture, Report, Status
 from hardware.anki.telemetry import Telemetry
 from hardware.cozmo.body import TREAD_ACCELERATION_MM_S2, limit_tread
+from hardware.links.remote import NOT_CONNECTED, RemoteRobot
 from hardware.robot import ODOMETRY, TREAD_SPEEDS, Reading, RobotError
 
 # Silence is counted in ticks of the loop, so that a busy computer is not taken for a lost robot.
@@ -27,7 +27,7 @@ HEAD_TOLERANCE_DEG = 5.0
 _OFF_THE_FLOOR = Status.PICKED_UP | Status.ON_CHARGER
 
 
-class LinkedRobot(ABC):
+class LinkedRobot(RemoteRobot):
     """A `hardware.robot.Robot` on top of a `Channel`.
 
     Readings also carry `cliff_seen` and, where the link tells it, `cliff_raw`.
@@ -42,45 +42,11 @@ class LinkedRobot(ABC):
     head_angle_deg: ClassVar[float]
 
     def __init__(self, settings: BaseModel, telemetry: Telemetry) -> None:
+        super().__init__()
         self._settings, self._telemetry = settings, telemetry
         self._link: tuple[Channel, Guard] | None = None
-        self._lost: str | None = "The robot is not connected."
         self._speeds_mm_s = (0.0, 0.0)
         self._silent_ticks = 0
-        self._news = asyncio.Event()
-        self._exits = AsyncExitStack()
-
-    async def __aenter__(self) -> Self:
-        try:
-            module = await asyncio.to_thread(importlib.import_module, self.channel_module)
-        except ImportError as error:
-            raise RobotError(f"{error}. Install it with: {self.install_command}") from error
-        self._telemetry.restart()
-        self._lost, self._silent_ticks = None, 0
-        self._news = asyncio.Event()  # an event is bound to the first loop that waits on it
-        async with AsyncExitStack() as exits:
-            channel = await exits.enter_async_context(module.connect(self._settings, self))
-            guard = await exits.enter_async_context(self._guarding(channel))
-            self._link = channel, guard
-            chores = self._watch(guard), self._keep_posture(channel)
-            exits.callback(self._let_go, [asyncio.create_task(chore) for chore in chores])
-            self.stop()
-            await self._until_ready()
-            self._exits = exits.pop_all()
-        return self
-
-    async def __aexit__(self, *exc_info: object) -> None:
-        await self._exits.aclose()
-
-    async def readings(self) -> AsyncIterator[Reading]:
-        while self._lost is None:
-            if reading := self._telemetry.take_reading():
-                if self._link and not reading.picked_up:
-                    self._link[0].meter(reading.frame)
-                yield reading
-            else:
-                await self._next_news()
-        raise RobotError(self._lost)
 
     def drive(self, left_mm_s: float, right_mm_s: float) -> None:
         """Stop instead if a speed is not a number, or the robot is in no state to drive."""
@@ -109,10 +75,31 @@ class LinkedRobot(ABC):
         self._telemetry.add_picture(picture)
         self._news.set()
 
-    def on_lost(self, reason: str) -> None:
-        self._lost = self._lost or reason
+    async def _connect(self, exits: AsyncExitStack) -> None:
+        try:
+            module = await asyncio.to_thread(importlib.import_module, self.channel_module)
+        except ImportError as error:
+            raise RobotError(f"{error}. Install it with: {self.install_command}") from error
+        self._telemetry.restart()
+        self._silent_ticks = 0
+        channel = await exits.enter_async_context(module.connect(self._settings, self))
+        guard = await exits.enter_async_context(self._guarding(channel))
+        self._link = channel, guard
+        chores = self._watch(guard), self._keep_posture(channel)
+        exits.callback(self._let_go, [asyncio.create_task(chore) for chore in chores])
         self.stop()
-        self._news.set()
+        try:
+            async with asyncio.timeout(READY_S):
+                while self._lost is None and self._awaited():
+                    await self._next_news()
+        except TimeoutError:
+            self._lost = self._awaited()
+
+    def _take_reading(self) -> Reading | None:
+        reading = self._telemetry.take_reading()
+        if reading and self._link and not reading.picked_up:
+            self._link[0].meter(reading.frame)
+        return reading
 
     @abstractmethod
     def _guarding(self, channel: Any) -> AbstractAsyncContextManager[Guard]: ...
@@ -173,22 +160,8 @@ class LinkedRobot(ABC):
             return "The robot cannot lower its head. Check that nothing blocks it."
         return None
 
-    async def _until_ready(self) -> None:
-        try:
-            async with asyncio.timeout(READY_S):
-                while self._lost is None and self._awaited():
-                    await self._next_news()
-        except TimeoutError:
-            self._lost = self._awaited()
-        if self._lost:
-            raise RobotError(self._lost)
-
-    async def _next_news(self) -> None:
-        self._news.clear()
-        await self._news.wait()
-
     def _let_go(self, chores: list[asyncio.Task[None]]) -> None:
-        self.on_lost("The robot is not connected.")
+        self.on_lost(NOT_CONNECTED)
         for chore in chores:
             chore.cancel()
         self._link = None

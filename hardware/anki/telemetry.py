@@ -11,9 +11,7 @@ from PIL import Image
 
 from hardware.anki.report import Picture, Report, Status
 from hardware.body import Body
-from hardware.cozmo.footing import Footing
 from hardware.robot import TREAD_SPEEDS, Reading
-from hardware.vector.body import range_signals
 
 TORN_FRAMES = 15  # about the first 11 frames of a stream are torn
 CHARGED_BY_V = 0.2
@@ -46,6 +44,20 @@ class Odometer:
         self._last = None
 
 
+class Senses:
+    """How one kind of robot's reports are to be read."""
+
+    cliff_stop = True
+    advice: str | None = None
+    """For the operator."""
+
+    def corrected(self, report: Report) -> Report:
+        return report
+
+    def signals(self, report: Report) -> dict[str, float]:
+        return {}
+
+
 class Telemetry:
     """Keeps only the newest picture, but forgets no alarm that came between two readings."""
 
@@ -54,11 +66,11 @@ class Telemetry:
         body: Body,
         decode: Callable[[bytes], Image.Image | None],
         battery_low_v: float,
-        footing: Footing | None = None,
+        senses: Senses,
     ) -> None:
         self._body, self._decode, self._low_v = body, decode, battery_low_v
-        self._odometer, self._footing = Odometer(), footing
-        self.cliff_stop = footing.cliff_stop if footing else True
+        self._odometer, self._senses = Odometer(), senses
+        self.cliff_stop = senses.cliff_stop
         self._battery_low = False
         self.restart()
 
@@ -77,7 +89,7 @@ class Telemetry:
         return self._pictures > TORN_FRAMES
 
     def add_state(self, state: Report) -> None:
-        self.state = state = self._footing.corrected(state) if self._footing else state
+        self.state = state = self._senses.corrected(state)
         if Status.ON_CHARGER in state.status or state.battery_v > BATTERY_MOST_V:
             self._volts.clear()  # it reads full at once, whatever the charge
         else:
@@ -112,11 +124,8 @@ class Telemetry:
             "heading_rad": self._odometer.heading_rad,
             **dict(zip(TREAD_SPEEDS, self.state.treads_mm_s, strict=True)),
             "cliff_seen": float(Status.CLIFF in status),
+            **self._senses.signals(self.state),
         }
-        if self.state.cliff_raw is not None:
-            signals["cliff_raw"] = self.state.cliff_raw
-        if self.state.range_mm is not None:
-            signals |= range_signals(self.state.range_mm)
         return Reading(
             self._body.frame_of(image),
             picture.received_s,
@@ -127,6 +136,6 @@ class Telemetry:
             picked_up=Status.PICKED_UP in status,
             cliff=self.cliff_stop and Status.CLIFF in status,
             on_charger=Status.ON_CHARGER in status,
-            advice=self._footing.advice if self._footing else None,
+            advice=self._senses.advice,
             received_s=picture.received_s,
         )

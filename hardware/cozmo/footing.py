@@ -5,6 +5,7 @@ cliff and for being picked up until the sensor reads over 600.
 """
 
 from hardware.anki.report import CLIFF_CLEARS_RAW, CLIFF_TRIPS_RAW, Report, Status
+from hardware.anki.telemetry import Senses
 
 AIR_RAW = 50  # the least threshold that the app uses
 STILL_RAD_S, TIPPING_RAD_S = 0.1, 0.5
@@ -15,10 +16,12 @@ TOO_DARK = (
 )
 
 
-class Footing:
+class Footing(Senses):
     def __init__(self, cliff_stop: bool) -> None:
         self.cliff_stop, self._calm_reports = cliff_stop, 0
-        self.advice: str | None = None
+
+    def signals(self, report: Report) -> dict[str, float]:
+        return {} if report.cliff_raw is None else {"cliff_raw": report.cliff_raw}
 
     def corrected(self, report: Report) -> Report:
         # The gyro is in the head, whose tilt mixes a turn into every axis but that of pitch.

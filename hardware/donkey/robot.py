@@ -5,8 +5,7 @@ import contextlib
 import json
 import math
 import time
-from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -15,6 +14,7 @@ from hardware.donkey import watchdog
 from hardware.donkey.body import ThrottleSettings
 from hardware.links import jpeg
 from hardware.links.address import AddressSettings
+from hardware.links.remote import NOT_CONNECTED, RemoteRobot
 from hardware.robot import Reading, RobotError
 
 if TYPE_CHECKING:
@@ -49,67 +49,20 @@ class News(BaseModel):
     joystick: bool
 
 
-class DonkeyRobot:
+class DonkeyRobot(RemoteRobot):
     """A real Donkey Car with our watchdog part, over Wi-Fi."""
 
     Settings = DonkeySettings
     signals = frozenset[str]()
 
     def __init__(self, settings: DonkeySettings) -> None:
+        super().__init__()
         self._settings, self.body = settings, settings.donkey
         self._commands: ClientWebSocketResponse[bool] | None = None
-        self._lost: str | None = "The car is not connected."
         self._angle = self._throttle = 0.0
         self._tick: int | None = None
-        self._sending: set[asyncio.Task[None]] = set()
-        self._exits = contextlib.AsyncExitStack()
-
-    async def __aenter__(self) -> Self:
-        import aiohttp  # slow to import, and every command lists the robots
-
-        if not (address := self._settings.address):
-            raise RobotError("Give the car's address, such as --address donkey.local:8887.")
-        self._lost, self._tick, self._news = None, None, asyncio.Event()
-        self._angle = self._throttle = 0.0
         self._picture: tuple[bytes, float] | None = None
-        closing = aiohttp.ClientWSTimeout(ws_close=CLOSE_S)
-        async with contextlib.AsyncExitStack() as exits:
-            session = await exits.enter_async_context(aiohttp.ClientSession(f"http://{address}"))
-            try:
-                async with asyncio.timeout(CONNECT_S):
-                    commands = await session.ws_connect("/wsDrive", timeout=closing)
-                    exits.push_async_callback(commands.close)
-                    self._commands = commands
-                    exits.callback(self._lose, "The car is not connected.")
-                    self.stop()
-                    news = await session.ws_connect(watchdog.ROUTE, timeout=closing)
-                    for work in (self._listen(news), self._ignore(commands)):
-                        exits.callback(asyncio.create_task(work).cancel)
-                    exits.callback(self.stop)
-                    await self._news.wait()
-            except aiohttp.WSServerHandshakeError:
-                wrong = f"{address} is no Donkey Car's web server. Its port is usually 8887."
-                raise RobotError(NO_WATCHDOG if self._commands else wrong) from None
-            except aiohttp.ClientError, OSError:
-                raise RobotError(f"No car answers at {address}. {CHECK}") from None
-            if self._lost:
-                raise RobotError(self._lost)
-            self._exits = exits.pop_all()
-        return self
-
-    async def __aexit__(self, *exc_info: object) -> None:
-        await self._exits.aclose()
-
-    async def readings(self) -> AsyncIterator[Reading]:
-        while self._lost is None:
-            newest, self._picture = self._picture, None
-            if newest and (picture := jpeg.decode(newest[0])):
-                frame, time_s = self.body.frame_of(picture), newest[1]
-                yield Reading(frame, time_s, camera=np.asarray(picture), received_s=time_s)
-            else:
-                self._news.clear()
-                await self._news.wait()
-        raise RobotError(self._lost)
+        self._sending: set[asyncio.Task[None]] = set()
 
     def drive(self, angle: float, throttle: float) -> None:
         """Stop instead if either is not a number, which would crash the car's program."""
@@ -125,6 +78,43 @@ class DonkeyRobot:
         """It coasts, with its wheels as they are. A negative throttle would end in reverse."""
         self._throttle = 0.0
         self._send()
+
+    def on_lost(self, reason: str) -> None:
+        super().on_lost(reason)
+        self._commands = None
+
+    async def _connect(self, exits: contextlib.AsyncExitStack) -> None:
+        import aiohttp  # slow to import, and every command lists the robots
+
+        if not (address := self._settings.address):
+            raise RobotError("Give the car's address, such as --address donkey.local:8887.")
+        self._angle, self._tick, self._picture = 0.0, None, None
+        closing = aiohttp.ClientWSTimeout(ws_close=CLOSE_S)
+        session = await exits.enter_async_context(aiohttp.ClientSession(f"http://{address}"))
+        try:
+            async with asyncio.timeout(CONNECT_S):
+                commands = await session.ws_connect("/wsDrive", timeout=closing)
+                exits.push_async_callback(commands.close)
+                self._commands = commands
+                exits.callback(self.on_lost, NOT_CONNECTED)
+                self.stop()
+                news = await session.ws_connect(watchdog.ROUTE, timeout=closing)
+                for work in (self._listen(news), self._ignore(commands)):
+                    exits.callback(asyncio.create_task(work).cancel)
+                exits.callback(self.stop)
+                await self._news.wait()
+        except aiohttp.WSServerHandshakeError:
+            wrong = f"{address} is no Donkey Car's web server. Its port is usually 8887."
+            raise RobotError(NO_WATCHDOG if self._commands else wrong) from None
+        except aiohttp.ClientError, OSError:
+            raise RobotError(f"No car answers at {address}. {CHECK}") from None
+
+    def _take_reading(self) -> Reading | None:
+        newest, self._picture = self._picture, None
+        if not (newest and (picture := jpeg.decode(newest[0]))):
+            return None
+        frame, time_s = self.body.frame_of(picture), newest[1]
+        return Reading(frame, time_s, camera=np.asarray(picture), received_s=time_s)
 
     def _send(self) -> None:
         if self._commands:
@@ -146,16 +136,16 @@ class DonkeyRobot:
                     self._picture, last = (payload, time.perf_counter()), payload
                 self._heed(News.model_validate_json(heading))
         except TimeoutError:
-            self._lose(f"The car has fallen silent. {CHECK}")
+            self.on_lost(f"The car has fallen silent. {CHECK}")
         except ValidationError:
-            self._lose(f"The car's watchdog is of another version. Install it again: {INSTALL}")
+            self.on_lost(f"The car's watchdog is of another version. Install it again: {INSTALL}")
         except TypeError:  # what came was no news, but the connection's end
-            self._lose(f"The link to the car broke. {CHECK}")
+            self.on_lost(f"The link to the car broke. {CHECK}")
 
     def _heed(self, news: News) -> None:
         self._tick = news.tick
         if news.joystick or news.tripped:
-            self._lose(JOYSTICK if news.joystick else TRIPPED)
+            self.on_lost(JOYSTICK if news.joystick else TRIPPED)
         self._send()
         self._news.set()
 
@@ -163,13 +153,7 @@ class DonkeyRobot:
         """The car answers each command, and those answers would pile up."""
         async for _ in commands:
             pass
-        self._lose(f"The link to the car broke. {CHECK}")
-
-    def _lose(self, problem: str) -> None:
-        self._lost = self._lost or problem
-        self.stop()
-        self._commands = None
-        self._news.set()
+        self.on_lost(f"The link to the car broke. {CHECK}")
 
 
 async def _write(socket: ClientWebSocketResponse[bool], command: object) -> None:

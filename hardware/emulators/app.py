@@ -18,7 +18,7 @@ from hardware.anki.report import Report, Status
 from hardware.cozmo.body import STEP_S
 from hardware.cozmo.exposure import Exposure
 from hardware.emulators.anki import CozmoEmulator
-from hardware.emulators.base import HOST, OVERTAKEN_S
+from hardware.emulators.base import HOST
 from hardware.emulators.firmware import Chunk
 
 _types = messageEngineToGame.Anki.Cozmo
@@ -83,8 +83,7 @@ class AppEmulator(CozmoEmulator):
 
     def _post(self, sender: asyncio.StreamWriter, message: Any) -> None:
         if sender is self._client:
-            resent = self._random.random() < self.faults.loss + self.faults.reordering
-            delay_s = self.faults.delay_s + OVERTAKEN_S * resent
+            delay_s = self.faults.tcp_delay_s(self._random)
             self._inbox.append((self._loop.time() + delay_s, message))
 
     def _deliver(self) -> None:

@@ -10,11 +10,10 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import Any, Self
 
-from hardware.emulators.faults import Faults
+from hardware.emulators.faults import OVERTAKEN_S, Faults
 from hardware.sim.lane_world import LaneWorld
 
 HOST = "127.0.0.1"
-OVERTAKEN_S = 0.08
 HELD_STEPS = 5
 
 

@@ -1,6 +1,9 @@
 """What can go wrong with an emulated robot."""
 
 from dataclasses import dataclass
+from random import Random
+
+OVERTAKEN_S = 0.08
 
 
 @dataclass(slots=True)
@@ -51,3 +54,7 @@ class Faults:
     no_watchdog: bool = False
     joystick: bool = False
     """The car's default, which overrules every command."""
+
+    def tcp_delay_s(self, random: Random) -> float:
+        """Of one message."""
+        return self.delay_s + OVERTAKEN_S * (random.random() < self.loss + self.reordering)

@@ -5,7 +5,7 @@ import contextlib
 import random
 from collections.abc import AsyncIterator
 
-from hardware.emulators.base import HOST, OVERTAKEN_S
+from hardware.emulators.base import HOST
 from hardware.emulators.faults import Faults
 
 LOOK_S, BUFFERS = 0.005, 256
@@ -51,8 +51,7 @@ class _Relay:
         async def take() -> None:
             with contextlib.suppress(OSError):
                 while data := await reader.read(1 << 16):
-                    resent = self._random.random() < faults.loss + faults.reordering
-                    await on_the_way.put((clock() + faults.delay_s + OVERTAKEN_S * resent, data))
+                    await on_the_way.put((clock() + faults.tcp_delay_s(self._random), data))
             await on_the_way.put((0, b""))
 
         taking = asyncio.create_task(take())

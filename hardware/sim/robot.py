@@ -21,8 +21,6 @@ from hardware.sim.settings import SimSettings
 from hardware.sim.vector import VectorWorld
 from hardware.sim.world import World
 
-PATIENCE_WITH_OBSTACLES = 1.5
-
 
 class SimRobot:
     """A simulated Cozmo, Vector or Donkey Car on a taped track."""
@@ -38,7 +36,6 @@ class SimRobot:
             scene = random_scene(settings.scene, settings.mats_only)
         self._settings, self.world = settings, _world_of(scene, settings)
         self.body, self.signals = self.world.body, frozenset(self.world.signals())
-        self.patience = PATIENCE_WITH_OBSTACLES if settings.obstacles else 1.0
         self.realtime = self.testing = False
         self._randomise, self._mats_only = settings.randomise, settings.mats_only
         self._command = (0.0, 0.0)
@@ -114,7 +111,7 @@ def _world_of(scene: Scene, settings: SimSettings) -> LaneWorld:
     if settings.body == "donkey":
         return CarWorld(replace(scene, layout=at_a_cars_size(scene.layout)), settings.donkey)
     if settings.body == "vector":
-        return VectorWorld(scene, settings.vector, settings.obstacles)
+        return VectorWorld(scene, settings.vector)
     return World(scene)
 
 

@@ -9,21 +9,21 @@ from hardware.sim import homes
 from hardware.sim.layouts import at_a_cars_size, find_layout
 from hardware.sim.scene import Mechanics
 from hardware.sim.track import Layout
-from hardware.vector.body import RangeSettings
+from hardware.vector.body import SensingSettings
 
 MEASURED = ("delay_spread_steps", "speed_share", "spacing_mm", "dead_band_mm_s")
 """Settings that replace the home's mechanics, as `doctor --move` writes them."""
 ON_TREADS = ("speed_share", "spacing_mm", "dead_band_mm_s", "scene", "randomise", "mats_only")
 OWN = {
     "cozmo": ON_TREADS,
-    "vector": (*ON_TREADS, "obstacles", *RangeSettings.model_fields),
+    "vector": (*ON_TREADS, *SensingSettings.model_fields),
     "donkey": tuple(ThrottleSettings.model_fields),
 }
 """The settings that only some bodies have."""
 CAR_HOMES = ("mat", "rough", "laggy")
 
 
-class SimSettings(ThrottleSettings, RangeSettings):
+class SimSettings(ThrottleSettings, SensingSettings):
     body: Literal["cozmo", "vector", "donkey"] = "cozmo"
     """The kind of robot: cozmo, vector or donkey."""
     track: Layout = Field(default="thesis", validate_default=True)
@@ -46,8 +46,6 @@ class SimSettings(ThrottleSettings, RangeSettings):
     """A new random scene for every episode."""
     mats_only: bool = False
     """Random scenes have two pale tapes on a dark mat, and none of real hardware's effects."""
-    obstacles: bool = False
-    """Things stand in Vector's way for a few seconds, and hitting one is a failure."""
 
     @property
     def measured(self) -> dict[str, Any]:

@@ -28,8 +28,7 @@ NOSE_MM, NOSE_RADIUS_MM = 20, 30
 
 
 class VectorWorld(World):
-    def __init__(self, scene: Scene, body: Body = VECTOR, obstacles: bool = False) -> None:
-        self._obstacles = obstacles
+    def __init__(self, scene: Scene, body: Body = VECTOR) -> None:
         super().__init__(scene, body, LENS)
 
     @property
@@ -47,7 +46,7 @@ class VectorWorld(World):
 
     def signals(self) -> dict[str, float]:
         signals = super().signals() | range_signals(self.range_mm())
-        if self._obstacles:
+        if self.body.obstacles:
             position, radius_mm, _ = self.thing or Thing(0j, 0, 0)
             signals |= {"thing_x_mm": position.real, "thing_y_mm": position.imag}
             signals |= {"thing_radius_mm": radius_mm, "things_avoided": self._avoided}
@@ -56,7 +55,7 @@ class VectorWorld(World):
     def _set_down(self) -> None:
         super()._set_down()
         self.thing, self._avoided = None, 0
-        self._change_s = self.rng.uniform(0, CLEAR_S[1] / 2) if self._obstacles else np.inf
+        self._change_s = self.rng.uniform(0, CLEAR_S[1] / 2) if self.body.obstacles else np.inf
 
     def _moved(self, left_mm_s: float, right_mm_s: float) -> Pose:
         self._change_s -= self.body.step_s

@@ -23,13 +23,16 @@ VECTOR = replace(
 )
 
 
-class RangeSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrings=True):
+class SensingSettings(BaseModel, frozen=True, extra="forbid", use_attribute_docstrings=True):
     range_sensor: bool = True
     """Vector's policy sees the range beside the picture."""
+    obstacles: bool = False
+    """Things stand in Vector's way for a few seconds, and it must learn to wait for them."""
 
     @property
     def vector(self) -> Body:
-        return VECTOR if self.range_sensor else replace(VECTOR, sensed=())
+        sensed = VECTOR.sensed if self.range_sensor else ()
+        return replace(VECTOR, sensed=sensed, obstacles=self.obstacles)
 
 
 def range_signals(range_mm: float) -> dict[str, float]:

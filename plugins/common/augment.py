@@ -1,7 +1,7 @@
 """Prepares images. Random shifts are crops: a window a little smaller than the image."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 FAINT_GREY = 27.0
@@ -20,15 +20,27 @@ def standardised(images: Tensor, emphasise: bool = False) -> Tensor:
     return torch.cat([x[:, :-1] - x[:, 1:], x[:, -1:]], dim=1) if x.shape[1] > 1 else x
 
 
-def without_glare(images: Tensor) -> Tensor:
+def neighbours(size: int, reach: int) -> Tensor:
+    """For a blur as a matrix, which is quicker than pooling at these sizes."""
+    places = torch.arange(size)
+    return ((places[:, None] - places).abs() <= reach).float()
+
+
+class WithoutGlare(nn.Module):
     """Each pixel less the mean of those around it, over about a sixth of the width."""
-    reach, means = max(1, images.shape[3] // 12), []
-    for size in images.shape[2:]:  # as matrices, which are quicker than pooling at these sizes
-        places = torch.arange(size, device=images.device)
-        near = ((places[:, None] - places).abs() <= reach).float()
-        means.append(near / near.sum(1, keepdim=True))
-    x = images.float()
-    return x - means[0] @ x @ means[1].T
+
+    rows: Tensor
+    columns: Tensor
+
+    def __init__(self, height: int, width: int) -> None:
+        super().__init__()
+        for name, size in (("rows", height), ("columns", width)):
+            near = neighbours(size, max(1, width // 12))
+            self.register_buffer(name, near / near.sum(1, keepdim=True), persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        x = images.float()
+        return x - self.rows @ x @ self.columns.T
 
 
 def centre_crop(images: Tensor, margin: int, stride: int) -> Tensor:

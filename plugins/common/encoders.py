@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from plugins.common.augment import centre_crop, random_crop, standardised, without_glare
+from plugins.common.augment import WithoutGlare, centre_crop, random_crop, standardised
 from plugins.common.moments import Moments
 from plugins.common.optimiser import Optimiser
 from plugins.common.redrawing import Thumbnail, Variational
@@ -22,8 +22,9 @@ class ImageEncoder(nn.Module):
         super().__init__()
         self._shift, self._subsample = settings.shift, settings.subsample
         self._standardise, self._whole = settings.standardise, settings.whole_image
-        self._emphasise, self._unglare = settings.emphasise, settings.unglare
+        self._emphasise = settings.emphasise
         _, channels, height, width = self._window(torch.empty(1, *shape), shifted=False).shape
+        self.unglare = WithoutGlare(height, width) if settings.unglare else nn.Identity()
         # Stacked convolutions gain more from this layout than the copy costs.
         deep = len(settings.convolutions) > 1
         self._layout = torch.channels_last if deep else torch.contiguous_format
@@ -52,8 +53,7 @@ class ImageEncoder(nn.Module):
         self.size += 2 * self._lit
 
     def forward(self, images: Tensor) -> Tensor:
-        images = self._window(images, shifted=self.training).float()
-        images = without_glare(images) if self._unglare else images
+        images = self.unglare(self._window(images, shifted=self.training).float())
         seen = standardised(images, self._emphasise) if self._standardise else images / 255
         features: Tensor = self.layers(seen.contiguous(memory_format=self._layout))
         if not self._lit:

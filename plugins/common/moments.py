@@ -11,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from plugins.common.augment import neighbours
+
 MOST_SIDE = 64
 FAINT_GREY = 24
 """A smaller difference from the background is noise, or a shadow."""
@@ -44,8 +46,9 @@ class Moments(nn.Module):
         y, x = torch.cartesian_prod(torch.linspace(-1, 1, height), torch.linspace(-1, 1, width)).T
         powers = torch.stack([x**0, x, y, x * x, x * y, y * y], dim=1)
         self.register_buffer("powers", powers, persistent=False)
-        self.register_buffer("blur_rows", _blur(height), persistent=False)
-        self.register_buffer("blur_columns", _blur(width), persistent=False)
+        for name, size in (("blur_rows", height), ("blur_columns", width)):
+            blur = neighbours(size, THICK_PIXELS // 2) / THICK_PIXELS
+            self.register_buffer(name, blur, persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
         difference = self._small(images.float()) - self.background
@@ -75,9 +78,3 @@ class Moments(nn.Module):
 
     def _small(self, images: Tensor) -> Tensor:
         return F.avg_pool2d(images, self._pool) if max(self._pool) > 1 else images
-
-
-def _blur(size: int) -> Tensor:
-    """As a matrix, which is quicker than pooling at these sizes."""
-    places = torch.arange(size)
-    return ((places[:, None] - places).abs() <= THICK_PIXELS // 2) / THICK_PIXELS

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from plugins.common.augment import centre_crop, standardised, without_glare
+from plugins.common.augment import WithoutGlare, centre_crop, standardised
 from plugins.common.heads import Mlp
 from plugins.common.settings import EncodingSettings, NetworkSettings
 
@@ -21,16 +21,17 @@ class Thumbnail(nn.Module):
     def __init__(self, features: int, shape: Shape, settings: NetworkSettings) -> None:
         super().__init__()
         self._stride, self._settings = max(1, max(shape[1:]) // THUMBNAIL_SIDE), settings
-        self.linear = nn.Linear(features, self._thumbnails(torch.empty(1, *shape)).shape[1])
+        small = self._small(torch.empty(1, *shape))
+        self.unglare = WithoutGlare(*small.shape[2:]) if settings.unglare else nn.Identity()
+        self.linear = nn.Linear(features, small.numel())
 
     def loss(self, features: Tensor, images: Tensor) -> Tensor:
-        error = F.mse_loss(self.linear(features), self._thumbnails(images))
+        thumbnails = standardised(self.unglare(self._small(images)), self._settings.emphasise)
+        error = F.mse_loss(self.linear(features), thumbnails.flatten(1))
         return self._settings.reconstruction * error
 
-    def _thumbnails(self, images: Tensor) -> Tensor:
-        small = centre_crop(images, (self._stride - 1) // 2, self._stride)
-        small = without_glare(small) if self._settings.unglare else small
-        return standardised(small, self._settings.emphasise).flatten(1)
+    def _small(self, images: Tensor) -> Tensor:
+        return centre_crop(images, (self._stride - 1) // 2, self._stride)
 
 
 class Sketch(nn.Module):

@@ -36,6 +36,8 @@ class Spaces:
     """How much of an env's own time a step takes, if its `render_fps` says."""
     car: bool = False
     """The robot has a throttle, and turns only slowly, as it rolls."""
+    obstacles: bool = False
+    """Things come into the robot's way, and it must wait for them."""
 
     @property
     def action_size(self) -> int:

@@ -68,7 +68,7 @@ class RobotTask:
     @property
     def goal(self) -> Goal:
         lap_mm = self.simulator.lap_mm if self.simulator else None
-        return terms.goal_of(self.body, lap_mm, getattr(self.simulator, "patience", 1.0))
+        return terms.goal_of(self.body, lap_mm)
 
     def see_as(self, run: TaskFormat, owner: object) -> None:
         """What was made from the picture alone goes on with the picture alone."""

@@ -18,6 +18,8 @@ from runtime.task import Goal, Moment
 
 GOAL_S, TIME_LIMIT_S = 20, 30
 """A test's episode must go as far as top speed would in the first, and has the second to do it."""
+WAITING = 1.5
+"""Among obstacles, it has this many times as long."""
 COMMAND_SIGNALS = frozenset({"speed", "speed_mm_s"})
 LANE_FAILURES = (Ending.LEFT_LANE, Ending.TURNED_BACK, Ending.COLLIDED, Ending.FAILED)
 
@@ -33,10 +35,11 @@ ACTION_GRID = tuple(itertools.product((0.4, 0.85), (-0.6, -0.25, 0.0, 0.25, 0.6)
 """The actions of a discrete algorithm."""
 
 
-def goal_of(body: Body, lap_mm: float | None, patience: float = 1.0) -> Goal:
+def goal_of(body: Body, lap_mm: float | None) -> Goal:
     """A lap that is longer than the goal takes its place, with more time to match."""
     least_mm = GOAL_S * body.top_speed_mm_s
     advance_mm = max(least_mm, lap_mm or 0)
+    patience = WAITING if body.obstacles else 1
     limit_steps = math.ceil(TIME_LIMIT_S * body.rate_hz * (advance_mm / least_mm) * patience)
     return Goal(limit_steps, advance_mm, lap_mm)
 
@@ -76,6 +79,7 @@ def task_format(body: Body, frames: int, signals: Iterable[str]) -> TaskFormat:
         signal_mirror=images or SIGNAL_MIRROR,
         pace=(body.rate_hz, body.top_speed_mm_s),
         car=body.throttle is not None,
+        obstacles=body.obstacles,
     )
 
 

@@ -20,12 +20,13 @@ class TaskFormat(BaseModel, frozen=True):
     """A robot's steps a second, and its top speed in mm/s."""
     step_s: float | None = None
     car: bool = False
+    obstacles: bool = False
 
     @property
     def spaces(self) -> Spaces:
         seen, action = self.observation, self.action
         tabular = all(part.kind == "one_hot" for part in seen.parts)
-        kind = action.motors, tabular, self.step_s, self.car
+        kind = action.motors, tabular, self.step_s, self.car, self.obstacles
         return Spaces(seen.image, seen.vector, action.algorithm_space, *kind)
 
     def check_fits(self, task: TaskFormat, owner: str) -> None:

@@ -77,6 +77,8 @@ def _with_task_defaults(run: RunSettings, task: Task) -> RunSettings:
         defaults.update(budget_steps=100_000)
     else:
         defaults.update(episode_steps=100, budget_steps=20_000)
+        if task.format.obstacles and not run.test_every_episodes:  # it meets one in 100 steps
+            defaults.update(test_every_steps=1000)
     resolved = {key: value for key, value in defaults.items() if getattr(run, key) is None}
     resolved["operator"] = "manual" if task.mode.attended else "auto"
     return run.model_copy(update=resolved | {"realtime": task.mode.real_time})

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from plugins.common.augment import centre_crop, random_crop, without_glare
+from plugins.common.augment import WithoutGlare, centre_crop, random_crop
 from plugins.common.encoders import standardised
 from plugins.common.noise import ornstein_uhlenbeck
 from plugins.common.optimiser import Optimiser
@@ -191,5 +191,5 @@ def test_without_glare_a_line_outweighs_a_mirrored_wall():
     floor = torch.linspace(60, 220, 36).expand(1, 1, 24, 36).clone()
     floor[..., 8] += 60
     assert floor[0, 0, 0].argmax() == 35
-    seen = without_glare(floor)[0, 0, 0]
+    seen = WithoutGlare(*floor.shape[2:])(floor)[0, 0, 0]
     assert seen.argmax() == 8 and seen[12:32].abs().max() < 0.01
