@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.learning import DRIVER, FEW, FRESH_SEEDS, steps_row
 from benchmarks.realtime import over_a_link
 from benchmarks.table import Row, span
-from benchmarks.trials import Result, remembered, train
+from benchmarks.trials import Result, remembered, summary_of, train
 from harness import judge
 from harness.job import cli, sets
 from runtime import load_policy
@@ -22,7 +22,7 @@ from runtime.settings.config import Assignment
 from runtime.training.tasks import set_up
 
 SEEDS = FRESH_SEEDS[:5]
-OBSTACLE_STEPS, OBSTACLE_EPISODES = 3000, 30
+OBSTACLE_STEPS, OBSTACLE_EPISODES = 10_000, 50
 TAUGHT_FRAMES = 700
 
 
@@ -43,15 +43,17 @@ def bodies_over_links(folder: Path) -> Iterator[Row]:
 
 @remembered
 def among_obstacles(seed: int, range_sensor: bool) -> Result:
+    """It trains until it is solved, and is then judged on new episodes."""
     world = {"body": "vector", "obstacles": True, "range_sensor": range_sensor}
     with tempfile.TemporaryDirectory() as run:
-        given = sets(**world, seed=seed, steps=OBSTACLE_STEPS, test_episodes=0, port=0)
+        given = sets(**world, seed=seed, budget_steps=OBSTACLE_STEPS, port=0)
         cli("--run-dir", run, *given)
+        summary = summary_of(Path(run))
         policy, env = load_policy(run), gymnasium.make(DRIVER, max_episode_steps=-1, **world)
     goal = env.unwrapped.goal
     env = gymnasium.wrappers.TimeLimit(env, goal.time_limit_steps)
     ends = [judge.play(env, policy, start, test=True)[1] for start in range(OBSTACLE_EPISODES)]
-    return {
+    return summary | {
         "avoided": sum(end["things_avoided"] for end in ends),
         "hit": sum(end.get("ended_by") == "collided" for end in ends),
         "laps": sum(end["progress_mm"] >= goal.advance_mm for end in ends),
@@ -61,6 +63,8 @@ def among_obstacles(seed: int, range_sensor: bool) -> Result:
 def obstacles(folder: Path) -> Iterator[Row]:
     for range_sensor, name in [(True, "with the range"), (False, "without")]:
         results = [among_obstacles(seed, range_sensor) for seed in FEW]
+        yield steps_row(f"{name}: steps to solved", results)
+        yield Row(f"{name}: stops", span(r["stops"] for r in results))
         shares = (100 * r["avoided"] / (r["avoided"] + r["hit"]) for r in results)
         yield Row(f"{name}: obstacles avoided, %", span(shares))
         yield Row(f"{name}: laps of {OBSTACLE_EPISODES}", span(r["laps"] for r in results))

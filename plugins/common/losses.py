@@ -47,6 +47,11 @@ def imitation_loss(action: Tensor, batch: Batch, settings: ActorSettings) -> Ten
     return settings.imitation * (unlike * batch.demonstrated).mean()
 
 
+def own_steps(batch: Batch, settings: ActorSettings) -> Tensor:
+    """(B,): 0 where a person is imitated. They show no failures, so a critic could only mislead."""
+    return 1 - batch.demonstrated * bool(settings.imitation)
+
+
 def unprompted(batch: Batch) -> Batch:
     """A demonstrated step gets another's last commands. A person seldom changes theirs, so an actor
     would learn to repeat them, and not to look.

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from dataclasses import replace
 
 import torch
 from gymnasium.spaces import Box
@@ -9,7 +10,7 @@ from torch import Tensor, nn
 
 from plugins.common.encoders import Encoder, Encoders
 from plugins.common.heads import Mlp
-from plugins.common.losses import habit_loss, imitates, imitation_loss, unprompted
+from plugins.common.losses import habit_loss, imitates, imitation_loss, own_steps, unprompted
 from plugins.common.noise import ornstein_uhlenbeck
 from plugins.common.optimiser import Follower, Optimiser
 from plugins.common.steering import hindsight_steering, retold
@@ -49,6 +50,10 @@ class SquashedGaussian(nn.Module):
         return action, log_prob, mean.tanh()
 
 
+def _failed(batch: Batch) -> Tensor:
+    return batch.discount == 0
+
+
 def _critics(features: int, actions: int, settings: SacSettings) -> Twins:
     if settings.bins < 2:
         return ScalarCritics(features, actions, settings, TWINS)
@@ -64,11 +69,11 @@ class Sac(nn.Module):
 
     def __init__(self, spaces: Spaces, settings: SacSettings, device: str) -> None:
         super().__init__()
-        steers = settings.turn_per_step or settings.hindsight or settings.gentleness
-        if steers and not (spaces.image and spaces.action_size == 2):
+        driving = settings.turn_per_step, settings.hindsight, settings.gentleness, settings.braking
+        if any(driving) and not (spaces.image and spaces.action_size == 2):
             raise UserError(
-                "turn_per_step, hindsight and gentleness need a picture, and actions that are a"
-                " speed and a steering; set them to 0"
+                "turn_per_step, hindsight, gentleness and braking need a picture, and actions that"
+                " are a speed and a steering; set them to 0"
             )
         self.settings, self.actions = settings, spaces.action_size
         self.encoders = encoders = Encoders(spaces, settings)
@@ -103,6 +108,8 @@ class Sac(nn.Module):
         temperature, later = self.log_temperature.detach().exp(), batch.next_observation
         if imitating := imitates(batch, self.settings):
             batch = unprompted(batch)
+        if self.settings.caution:
+            batch = replace(batch, reward=batch.reward - self.settings.caution * _failed(batch))
         if self.settings.turn_per_step:
             batch = retold(batch, self.settings.turn_per_step)
         with torch.no_grad():
@@ -138,8 +145,7 @@ class Sac(nn.Module):
         actor_features = self.encoders.for_actor(batch.observation, features)
         action, log_prob, greedy = self.actor.sample(actor_features)
         q = self.critics.agreed(self.critics.values(features, action))
-        # A person's driving shows no failures, so there the critics could only mislead.
-        own = 1 - batch.demonstrated * bool(self.settings.imitation)
+        own = own_steps(batch, self.settings)
         actor_loss = (temperature * log_prob - own * q).mean()
         entropy = -log_prob.detach().mean()
         excess_entropy = entropy - self.settings.target_entropy * self.actions
@@ -147,6 +153,8 @@ class Sac(nn.Module):
         habits = habit_loss(greedy, next_greedy, batch, self.settings)
         if self.settings.gentleness:
             habits += self.settings.gentleness * (own * action[:, 1].square()).mean()
+        if self.settings.braking:  # or it may never wait long enough to see that waiting pays
+            habits += self.settings.braking * (_failed(batch) * (1 + greedy[:, 0]).square()).mean()
         if self.settings.hindsight:
             missed = greedy[:, 1] - hindsight_steering(later, self._value)
             habits += self.settings.hindsight * ((1 - batch.demonstrated) * missed.square()).mean()

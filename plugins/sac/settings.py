@@ -30,6 +30,14 @@ CAR = {
     "gentleness": 0,  # a bend takes most of its lock
     "smoothness": 0.2,
 }
+OBSTACLES = {
+    "gamma": 0.97,  # the road beyond a wait must still count
+    "n_step": 8,  # twice what it takes to stop
+    "updates_per_step": 1,  # it is short of encounters, not of updates
+    "caution": 60,
+    "braking": 15,
+    "target_entropy": -2.5,  # noise slows it, and would hide the collisions of its full speed
+}
 PICTURES = {
     "moments": True,
     "commands": 2,  # two frames give only the mean speed between them
@@ -93,12 +101,17 @@ class SacSettings(ActorSettings):
     """Weight of the loss for not steering to where a robot would have been better off."""
     gentleness: float = Field(default=0, ge=0)
     """Weight of the loss for a robot's steering hard, which also tames its exploration."""
+    caution: float = Field(default=0, ge=0)
+    """A failure costs as much as this many steps' typical reward."""
+    braking: float = Field(default=0, ge=0)
+    """Weight of the loss for a robot's speed in the last `n_step` steps before a failure."""
 
     @classmethod
     def defaults_for(cls, spaces: Spaces) -> Mapping[str, Any]:
         defaults = {**super().defaults_for(spaces)}
         if spaces.motors:
-            return defaults | DRIVING | (CAR if spaces.car else {})
+            defaults |= DRIVING | (CAR if spaces.car else {})
+            return defaults | (OBSTACLES if spaces.obstacles else {})
         if spaces.image:
             large = math.prod(spaces.image) > LARGE_PICTURE_VALUES
             return defaults | PICTURES | (LARGE_PICTURES if large else {})

@@ -104,7 +104,7 @@ def test_two_algorithms_differ_only_where_they_differ(format_1):
     records = find_runs([Path("sac"), Path("ddpg"), format_1 / "sac-driving"])[:2]
     keys = differing(comparable(records))
     assert {"plugin", "temperature", "noise_sigma", "emphasise"} <= set(keys)
-    assert len(keys) == 22
+    assert len(keys) == 24
 
 
 def interval(values, minus=None):
