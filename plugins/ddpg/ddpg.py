@@ -12,7 +12,14 @@ from torch import Tensor, nn
 from plugins.common import decay
 from plugins.common.encoders import Encoder, Encoders
 from plugins.common.heads import Critics, Mlp
-from plugins.common.losses import ActorSettings, habit_loss
+from plugins.common.losses import (
+    ActorSettings,
+    habit_loss,
+    imitates,
+    imitation_loss,
+    own_steps,
+    unprompted,
+)
 from plugins.common.noise import ornstein_uhlenbeck
 from plugins.common.optimiser import Follower, Optimiser
 from runtime.api import Batch, EpisodeContext, Observation, Policy, Spaces, Update
@@ -88,6 +95,8 @@ class Ddpg(nn.Module):
         return Policy(explore, {"epsilon": epsilon})
 
     def update(self, batch: Batch) -> Update:
+        if imitating := imitates(batch, self.settings):
+            batch = unprompted(batch)
         with torch.no_grad():
             next_features = actor_features = self.encoders.target(batch.next_observation)
             if self.target_actor_encoder:
@@ -100,12 +109,17 @@ class Ddpg(nn.Module):
         errors = self.critic.values(features, batch.action)[0] - target
         critic_loss = (batch.weight * errors.square()).mean()
         whole_loss = self.encoders.with_reconstruction(critic_loss, features, batch.observation)
+        if imitating and self.encoders.shared:  # it must see what the person steered by
+            greedy = self.actor.head(features).tanh()
+            whole_loss = whole_loss + imitation_loss(greedy, batch, self.settings)
         self.critic_optimiser.minimise(whole_loss)
 
         features = features.detach()
         unsquashed = self.actor.head(self.encoders.for_actor(batch.observation, features))
         action = unsquashed.tanh()
-        actor_loss = -self.critic.values(features, action).mean()
+        actor_loss = -(
+            own_steps(batch, self.settings) * self.critic.values(features, action)
+        ).mean()
         habits = habit_loss(action, next_action, batch, self.settings)
         saturation = self.settings.saturation * unsquashed.square().mean()
         self.actor_optimiser.minimise(actor_loss + habits + saturation)

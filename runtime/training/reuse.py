@@ -1,5 +1,6 @@
 """What a new run takes from older ones: weights (`--from`) and experience (`--replay-from`)."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Self
@@ -10,7 +11,7 @@ from runtime.driving.task import as_robot, fit_to
 from runtime.errors import UserError
 from runtime.settings import given
 from runtime.settings.run import RunSettings
-from runtime.storage.files import holds_run, pack_episode, read_episode
+from runtime.storage.files import MANIFEST, holds_run, pack_episode, read_episode
 from runtime.storage.lines import Line
 from runtime.storage.reader import Run
 from runtime.task import Task
@@ -28,8 +29,13 @@ class Reuse:
         """Makes the task convert as those runs did. Raises UserError for one that does not fit."""
         weights = [Run(settings.start_from)] if settings.start_from else []
         robot, sources = as_robot(task), settings.replay_from
-        reads = robot and robot.body.recordings
-        recorded = [each for each in sources if reads and not holds_run(Path(each))]
+        others = [each for each in sources if not holds_run(Path(each))]
+        recorded = others if robot and robot.body.recordings else []
+        if robot and not recorded and (folder := next(filter(os.path.isdir, others), None)):
+            raise UserError(
+                f"{folder} is not a run directory: it has no {MANIFEST}. If it holds a robot's"
+                " own recordings, such as a tub, name that robot with --body or --robot"
+            )
         experience = [Run(each) for each in sources if each not in recorded]
         paths = [path for run in experience for path in _episodes(run, settings, reward.signals)]
         for run in sorted(weights + experience, key=lambda run: run.task.observation.vector):

@@ -123,6 +123,12 @@ def test_what_is_no_usable_tub_is_refused(task):
     assert "version 1" in refusal(folder)
 
 
+def test_a_tub_given_to_another_robot_asks_for_the_right_one(here):
+    done = command("--replay-from", write_tub(), check=False)
+    assert done.returncode == 1
+    assert "such as a tub, name that robot with --body" in done.stderr
+
+
 def test_a_run_starts_from_a_tub_and_outlives_it(here):
     given = "--body", "donkey", "--replay-from", write_tub(deleted=[5])
     command(*given, "--updates", 3, "--steps", 0, "--run-dir", "run", *QUICK)
