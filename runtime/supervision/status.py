@@ -40,11 +40,13 @@ def status_of(supervisor: Supervisor, history: History, robot: RobotTask | None)
     }
     if robot:
         status["stops"] += robot.calls
+        signals = robot.link.latest.signals if robot.link.latest else {}
         status["robot"] = {
             "speed": robot.command[0],
             "steering": robot.command[1],
             "simulated": robot.simulator is not None,
             "battery_v": robot.link.latest and robot.link.latest.battery_v,
+            "sensed": {name: float(signals[name]) for name in robot.body.sensed if name in signals},
             "link": robot.link.problem or "ok",
             "frame_age_ms": round(robot.link.age_s * 1000),
             "frozen": state.hazard in (Ending.LINK_LOST, Ending.STALE_CAMERA),

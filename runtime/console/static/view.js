@@ -26,5 +26,6 @@ export function showView(view, robot) {
   if (view.aspect) document.body.style.setProperty("--aspect", view.aspect);
   setText($("lane-caption"), drawLane($("lane"), robot?.lane));
   const round = (value) => Math.round(100 * value) / 100 + 0;
-  showValues(robot ? [["Speed", round(robot.speed)], ["Steering", round(robot.steering)]] : view.values);
+  const values = robot && Object.entries({ Speed: robot.speed, Steering: robot.steering, ...robot.sensed });
+  showValues(values?.map(([name, value]) => [name, round(value)]) ?? view.values);
 }

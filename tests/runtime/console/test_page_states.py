@@ -102,3 +102,9 @@ def test_a_call_for_help_and_a_lost_link(visit, tmp_path):
             expect(page.locator("#frozen")).to_be_hidden()
             assert "Enable SDK" in job.output
             assert "Enable SDK" in (tmp_path / "run" / "log.jsonl").read_text()
+
+
+def test_what_a_robot_senses_is_shown_beside_its_command(visit, tmp_path):
+    with QuickJob(*REHEARSAL, "--body", "vector", "--run-dir", tmp_path) as job:
+        expect(visit(job).locator("#values")).to_have_text("Speed0Steering0nearness0")
+        assert job.status()["robot"]["sensed"] == {"nearness": 0}
