@@ -1,15 +1,19 @@
 """The whole product on the simulator's other two bodies."""
 
+import io
 import json
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
+from PIL import Image
 
+from hardware.body import resized
 from harness import judge
 from harness.job import sets
 from runtime import load_policy
+from runtime.analysis.film import film
 from runtime.storage.carry import robot_of
 from runtime.storage.reader import Run
 from tests.support import QUICK, command
@@ -56,3 +60,11 @@ def test_only_a_gentler_top_throttle_is_carried_over(here, stored, carried):
     )
     assert json.loads(Path("run/run.json").read_text())["settings"]["sim"]["top_throttle"] == stored
     assert robot_of(Run("run")).body.drive_arguments(1, 0) == pytest.approx((0, carried))
+
+
+def test_a_film_keeps_the_dull_colours_of_the_cars_floor(here):
+    command("--body", "donkey", "--steps", 20, "--run-dir", "run", *QUICK)
+    episode = Run("run").episode(1)
+    seen = episode.frames["image"][0].transpose(1, 2, 0)
+    shown = Image.open(io.BytesIO(film(episode, None))).convert("RGB")
+    assert np.abs(resized(shown, seen.shape) - seen.astype(int)).mean() < 5
