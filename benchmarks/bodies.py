@@ -31,8 +31,8 @@ def bodies(folder: Path) -> Iterator[Row]:
         results = [train(seed, body=body, budget_steps=3000) for seed in SEEDS]
         yield steps_row(f"{body}: steps to solved", results)
         yield Row(f"{body}: stops", span(result["stops"] for result in results))
-    laps = judge.laps(load_policy("starter"), 10, body="vector", range_sensor=False)
-    yield Row("the starter's laps of 10 on Vector", str(sum(laps)))
+    laps = judge.laps(load_policy("starter"), 30, body="vector", range_sensor=False)
+    yield Row("the starter's laps of 30 on Vector", str(sum(laps)))
 
 
 def bodies_over_links(folder: Path) -> Iterator[Row]:
